@@ -1,0 +1,1 @@
+"""The `hazesynth` and `visor` commands. They parse, call and format; each imports its library when it runs."""

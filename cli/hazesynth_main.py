@@ -1,0 +1,11 @@
+"""The `hazesynth` command."""
+
+import click
+
+from .common import SETTINGS
+
+
+@click.group(context_settings=SETTINGS)
+@click.version_option(package_name="hazesynth")
+def main() -> None:
+    """Make, check and curate foggy image datasets; remove haze and score the result."""

@@ -1,0 +1,48 @@
+"""Two ways to show progress on standard error."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+
+from hazesynth.parallel import Progress
+
+LOG_INTERVAL_S = 3.0
+
+
+@contextmanager
+def bars() -> Iterator[Progress]:
+    """A bar a stage, which vanishes at the end."""
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(),
+    )
+    tasks: dict[str, progress.TaskID] = {}
+    with progress.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as display:
+
+        def report(stage: str, done: int, total: int) -> None:
+            if stage not in tasks:
+                tasks[stage] = display.add_task(stage)
+            display.update(tasks[stage], completed=done, total=total)
+
+        yield report
+
+
+@contextmanager
+def log_lines() -> Iterator[Progress]:
+    """A line every few seconds, so quick work prints none."""
+    last = time.monotonic()
+
+    def report(stage: str, done: int, total: int) -> None:
+        nonlocal last
+        if time.monotonic() - last >= LOG_INTERVAL_S:
+            last = time.monotonic()
+            click.echo(f"{stage}: {done}/{total}", err=True)
+
+    yield report
