@@ -1,0 +1,1 @@
+"""Fog on an image with depth, and the camera that records it."""

@@ -1,0 +1,29 @@
+"""The range of each number that describes a fog or a camera."""
+
+from ..errors import InputError
+
+LIMITS = {
+    "beta": (0, 1e6),
+    "visibility": (1e-3, 1e9),
+    "airlight": (0, 1),
+    "tint": (-0.5, 0.5),
+    "patchiness": (0, 0.99),
+    "cloudiness": (0, 1),
+    "layer_height": (0, 1e6),
+    "exposure": (-10, 10),
+    "blur": (0, 100),
+    "noise": (0, 100),
+    "jpeg": (0, 100),
+}
+
+
+def check_limit(name: str, value: float) -> None:
+    low, high = LIMITS[name]
+    if not low <= value <= high:
+        raise InputError(f"{name} must be from {low:g} to {high:g}, not {value}")
+
+
+def check_limits(settings: object) -> None:
+    """Check each attribute that is a single number. Airlight may also be a colour or a word."""
+    for name in LIMITS.keys() & vars(settings).keys() - {"airlight"}:
+        check_limit(name, getattr(settings, name))

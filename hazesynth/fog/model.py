@@ -1,0 +1,131 @@
+"""A fog, put together from optional parts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import InputError
+from .geometry import Intrinsics, path_length, smooth_noise
+from .light import estimate_airlight, to_linear, to_srgb, to_srgb_uint8
+from .limits import check_limit, check_limits
+from .scattering import blend, transmission_of
+
+Airlight = float | Sequence[float] | np.ndarray | Literal["estimated", "sky"]
+Rng = np.random.Generator | int | None
+
+_EDGE_RADIUS = 1 / 60  # of the shorter side
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fog:
+    """Homogeneous fog of extinction `beta`, per unit of depth, and the parts that make it less ideal."""
+
+    beta: float
+    airlight: Airlight = 1.0  # grey or RGB in 0–1, as the image shows it; or found in the image
+    tint: float = 0.0  # above 0 turns the airlight blue, and below 0 yellow
+    linear_light: bool = False  # mix light, not sRGB values
+    patchiness: float = 0.0  # density strays from β by up to this share
+    cloudiness: float = 0.0  # airlight dims by up to this share
+    along_ray: bool = False  # measure distance along each pixel's ray; needs intrinsics
+    layer_height: float = 0.0  # ground fog: the rise that thins it by a factor e; needs intrinsics
+    edge_aware: bool = False  # snap the transmission to the image's edges
+
+    def __post_init__(self) -> None:
+        check_limits(self)
+
+    def apply(
+        self, image: np.ndarray, depth: ArrayLike, rng: Rng = None, *, intrinsics: Intrinsics | None = None
+    ) -> np.ndarray:
+        """The RGB image in this fog, in its own dtype: uint8, uint16, or float in 0–1. Sky has infinite depth."""
+        dtype = np.asarray(image).dtype
+        image, depth = _checked(image, depth)
+        generator = np.random.default_rng(rng) if self.patchiness or self.cloudiness else None
+        transmission = self.transmission(image, depth, generator, intrinsics=intrinsics)
+        airlight, white = self.airlight_in(image, depth), _white(image)
+        glow = None
+        if generator and self.cloudiness:
+            glow = smooth_noise(depth.shape, generator, 1 - self.cloudiness / 2, self.cloudiness / 2)
+        if not self.linear_light:
+            return blend(image, transmission, airlight * white, glow).astype(dtype, copy=False)
+        if dtype == np.uint8:
+            return to_srgb_uint8(blend(to_linear(image), transmission, to_linear(airlight), glow))
+        hazy = to_srgb(blend(to_linear(image / white), transmission, to_linear(airlight), glow)) * white
+        return (np.rint(hazy) if dtype.kind == "u" else hazy).astype(dtype)
+
+    def transmission(
+        self, image: np.ndarray, depth: ArrayLike, rng: Rng = None, *, intrinsics: Intrinsics | None = None
+    ) -> np.ndarray:
+        """The share of each pixel's light that reaches the camera. The same `rng` gives the map that `apply` used."""
+        image, path = _checked(image, depth)
+        real = path.dtype
+        if self.along_ray or self.layer_height:
+            if intrinsics is None:
+                raise InputError("along_ray and layer_height need the camera's intrinsics: fx, fy, cx and cy")
+            camera = Intrinsics(*intrinsics)
+            flat = path.astype(np.float32, copy=False)
+            path = path_length(flat, camera, along_ray=self.along_ray, layer_height=self.layer_height)
+        if self.patchiness:
+            density = smooth_noise(path.shape, np.random.default_rng(rng), 1, self.patchiness)
+            path = np.multiply(density, path, out=density)
+        transmission = transmission_of(path, self.beta)
+        if self.edge_aware:
+            transmission = _snapped_to_edges(image, transmission)
+        return transmission.astype(real, copy=False)
+
+    def airlight_in(self, image: np.ndarray, depth: np.ndarray) -> np.ndarray:
+        """The airlight as RGB in 0–1."""
+        if isinstance(self.airlight, str):
+            if self.airlight not in ("estimated", "sky"):
+                raise InputError(f'airlight must be a grey, a colour, "estimated" or "sky", not {self.airlight!r}')
+            colour = estimate_airlight(image, np.isinf(depth) if self.airlight == "sky" else None) / _white(image)
+        else:
+            colour = np.asarray(self.airlight, np.float64)
+            if colour.shape not in ((), (3,)):
+                raise InputError(f"airlight must be one number or three, not {self.airlight}")
+            for channel in colour.flat:
+                check_limit("airlight", channel)
+        return colour * np.array([1 - max(self.tint, 0), 1 - abs(self.tint) / 2, 1 + min(self.tint, 0)])
+
+
+def add_fog(image: np.ndarray, depth: ArrayLike, beta: float, airlight: Airlight = 1.0) -> np.ndarray:
+    """Return H = J·e^(−β·d) + A·(1 − e^(−β·d)) for an RGB image J, H×W×3, and its depth d, H×W.
+
+    uint8 in gives uint8 out, and floats in 0–1 give floats. `beta` is per unit of depth, so per metre for
+    metres, and `airlight` is a grey or an RGB colour in 0–1. See `Fog` for more realistic fog.
+
+    >>> black = np.zeros((1, 1, 3), np.uint8)
+    >>> add_fog(black, [[10.0]], beta=0.1).tolist()
+    [[[161, 161, 161]]]
+    """
+    return Fog(beta=beta, airlight=airlight).apply(image, depth)
+
+
+def _checked(image: np.ndarray, depth: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """Contiguous arrays of the types that the kernels take."""
+    image, depth = np.asarray(image), np.asarray(depth)
+    if image.ndim != 3 or image.shape[2] != 3 or not image.size:
+        raise InputError(f"the image must be RGB, H×W×3, not of shape {image.shape}")
+    if depth.shape != image.shape[:2]:
+        raise InputError(f"depth of shape {depth.shape} does not fit an image of shape {image.shape}")
+    if image.dtype not in (np.uint8, np.uint16, np.float16, np.float32, np.float64):
+        raise InputError(f"the image must be uint8, uint16 or float, not {image.dtype}")
+    if depth.dtype.kind not in "fiu":
+        raise InputError(f"depth must hold real numbers, not {depth.dtype}")
+    image = np.ascontiguousarray(image, np.float32 if image.dtype == np.float16 else None)
+    return image, np.ascontiguousarray(depth, np.float64 if image.dtype == np.float64 else np.float32)
+
+
+def _white(image: np.ndarray) -> int:
+    return int(np.iinfo(image.dtype).max) if image.dtype.kind == "u" else 1
+
+
+def _snapped_to_edges(image: np.ndarray, transmission: np.ndarray) -> np.ndarray:
+    from ..filters import fast_guided_filter
+
+    guide = image if image.dtype == np.uint8 else np.rint(image * (255 / _white(image))).clip(0, 255).astype(np.uint8)
+    radius = max(2, round(min(transmission.shape) * _EDGE_RADIUS))
+    snapped = fast_guided_filter(guide, transmission.astype(np.float32, copy=False), radius, 1e-3, radius / 2)
+    return snapped.clip(0, 1, out=snapped)
