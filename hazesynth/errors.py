@@ -1,5 +1,7 @@
 """The errors that this project raises on purpose. Each message names the file or value, and the cause."""
 
+from collections.abc import Sequence
+
 
 class HazesynthError(Exception):
     """The base of every error that a user can put right."""
@@ -15,3 +17,9 @@ class DatasetError(InputError):
 
 class OutputError(HazesynthError):
     """The output is in use, or writing it would destroy something."""
+
+
+def name_some(names: Sequence[object], most: int = 5) -> str:
+    """For a message: "7 (a, b, c, d, e and 2 more)"."""
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return f"{len(names)} ({', '.join(map(str, names[:most]))}{rest})"

@@ -1,0 +1,1 @@
+"""The dataset folder: one writer and one reader for every recipe."""
