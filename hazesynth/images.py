@@ -51,10 +51,11 @@ def find_images(paths: Iterable[StrPath]) -> list[Path]:
 
 
 @contextmanager
-def opened_image(data: bytes, name: object) -> Iterator[Image.Image]:
+def opened_image(data: bytes | Path, name: object) -> Iterator[Image.Image]:
     """A Pillow image within the pixel limit. A failure to decode it, then or in the block, names the file."""
+    file = io.BytesIO(data) if isinstance(data, bytes) else data.open("rb")
     try:
-        with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
+        with file, Image.open(file, formats=_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise InputError(f"{name}: {image.width}×{image.height} is past the limit of {MAX_PIXELS:,} pixels")
             yield image

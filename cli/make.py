@@ -1,0 +1,236 @@
+"""The commands that build datasets."""
+
+import tomllib
+from collections import Counter
+from collections.abc import Callable
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from .common import PATH, Result, command, note, progress_display, seed_option, table, workers_option
+
+if TYPE_CHECKING:
+    from hazesynth.dataset.reader import Dataset
+
+# Options that set a recipe's key. They default to None, so that the recipe's own value stands.
+_KEYS = {
+    "split": "split.by",
+    "splits": "split.file",
+    "test_per_level": "split.test_per_level",
+    "test_fraction": "split.test_fraction",
+    "depth_scale": "depth.scale",
+    "depth_map": "depth.map",
+    "sampler": "depth.sampler",
+    "bins": "depth.bins",
+    **{name: name for name in ("frames", "images", "per_frame", "truth")},
+    **{
+        name: f"source.{name}"
+        for name in (
+            "depth_folder",
+            "depth_unit",
+            "depth_divisor",
+            "depth_range",
+            "baseline",
+            "intrinsics",
+            "raw_depth",
+        )
+    },
+}
+
+
+def _toml_value(text: str) -> Any:
+    """A number, list or table as TOML writes it; anything else is a word."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return text
+
+
+def _options(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    def decorate(function: Any) -> Any:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+def _words(*words: str) -> click.Choice:
+    return click.Choice(words, case_sensitive=False)
+
+
+_running = _options(
+    click.option("--truth", is_flag=True, default=None, help="Also store each frame's clear image and depth."),
+    workers_option,
+    click.option("--scheduler", metavar="ADDRESS", help="Build on this Dask cluster, over a shared file system."),
+)
+_splits = click.option("--splits", metavar="FILE", help="NYU's splits.mat, for --split official.")
+_raw_depth = click.option("--raw-depth", is_flag=True, default=None, help="Use NYU's rawDepths, with holes filled.")
+
+
+@command("make-indf")
+@click.option("--nyu", type=PATH, required=True, help="nyu_depth_v2_labeled.mat.")
+@click.option("--out", type=PATH, default="indf", help="The dataset's folder.")
+@click.option("--frames", type=int, help="Frames to use.  [default: 1000]")
+@click.option("--images", type=int, help="Foggy images in all.  [default: 4934]")
+@click.option("--test-per-level", type=int, help="Test images of each level.  [default: 100]")
+@click.option("--split", type=_words("room", "image", "official"), default="room", help="What is kept out of training.")
+@_splits
+@click.option(
+    "--depth-scale",
+    type=_toml_value,
+    metavar="frame-max|metres|METRES",
+    default="frame-max",
+    help="What depth is divided by.",
+)
+@click.option(
+    "--depth-map",
+    type=_words("measured", "equidistributed"),
+    default="measured",
+    help="Whether to flatten each frame's depth histogram.",
+)
+@_raw_depth
+@seed_option
+@_running
+def make_indf(nyu: Path, **options: Any) -> Result:
+    """Build INDF, nine levels of indoor fog, from NYU-Depth."""
+    return _build(nyu, "indf", **options)
+
+
+@command("make-cap")
+@click.argument("photos", type=PATH)
+@click.option("--out", type=PATH, default="cap", help="The dataset's folder.")
+@click.option("--sampler", type=_words("enhanced", "plain", "uniform"), default="enhanced", help="How depth is drawn.")
+@click.option("--bins", type=int, default=254, help="Bins of the depth histogram.")
+@seed_option
+@_running
+def make_cap(photos: Path, **options: Any) -> Result:
+    """Build a training set for the colour attenuation prior from clear PHOTOS."""
+    return _build(photos, "cap", **options)
+
+
+@command("make")
+@click.argument("source", type=PATH)
+@click.option(
+    "--recipe",
+    required=True,
+    metavar="NAME|FILE",
+    help="indf, cap, exfrida, frosi, highway, dcpdn, reside-ots, hazerd, a .toml or a manifest.",
+)
+@click.option("--out", type=PATH, help="The dataset's folder.")
+@click.option(
+    "--preview",
+    type=PATH,
+    is_flag=False,
+    flag_value="preview.png",
+    metavar="[FILE]",
+    help="Build nothing, but draw a ladder of fog levels into FILE, or preview.png.",
+)
+@click.option("--depth-unit", metavar="UNIT", help="m, cm, mm, kitti, disparity, inverse or relative.")
+@click.option("--depth-divisor", type=float, help="Stored values are divided by this to give the unit.")
+@click.option("--depth-range", type=float, nargs=2, metavar="NEAR FAR", help="The metres that inverse depth spans.")
+@click.option("--depth-folder", metavar="DIR", help="Where the depth files are, if not in SOURCE.")
+@click.option("--intrinsics", type=float, nargs=4, metavar="FX FY CX CY", help="The camera, in pixels.")
+@click.option("--baseline", type=float, help="The stereo baseline in metres, for disparity.")
+@_raw_depth
+@click.option("--depth-scale", type=_toml_value, metavar="metres|frame-max|METRES", help="What depth is divided by.")
+@click.option("--frames", type=int, help="Frames to use.")
+@click.option("--images", type=int, help="Foggy images in all.")
+@click.option("--per-frame", type=int, help="Foggy images a frame.")
+@click.option(
+    "--split", type=_words("group", "room", "image", "official", "none"), help="What is kept out of training."
+)
+@click.option("--test-fraction", type=float, help="The test split's share.")
+@click.option("--test-per-level", type=int, help="Test images of each level.")
+@_splits
+@click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Set any recipe key: fog.airlight=0.9.")
+@click.option("--seed", type=click.IntRange(0, 2**63 - 1), help="Seed of every random draw.  [default: 0]")
+@_running
+def make(source: Path, recipe: str, preview: Path | None, **options: Any) -> Result:
+    """Build a dataset from any SOURCE by a recipe.
+
+    SOURCE is the NYU .mat, a folder of images with depth (FRIDA, KITTI, Cityscapes, or paired by name),
+    builtin:rooms or builtin:roads.
+    """
+    if preview:
+        from hazesynth.recipes.preview import save_preview
+
+        labels = save_preview(source, recipe, preview, settings=_settings(options), seed=options["seed"], note=note)
+        return Result({"preview": preview, "columns": labels}, f"{preview}: {', '.join(labels)}")
+    if options["out"] is None:
+        raise click.UsageError("Give --out DIR, or --preview.")
+    return _build(source, recipe, **options)
+
+
+@command("fetch")
+@click.argument("name", type=_words("nyu"))
+@click.option("--out", type=PATH, default="nyu.mat", help="Where the file goes.")
+def fetch(name: str, out: Path) -> Result:
+    """Download NYU-Depth V2 (3 GB), resuming if interrupted, and check its SHA-256."""
+    from hazesynth.sources.fetch import NYU, download
+
+    with progress_display() as progress:
+        download(NYU, out, progress=progress)
+    return Result({"path": out, "sha256": NYU.sha256}, f"{out}: complete, and its SHA-256 is right")
+
+
+def _settings(options: dict[str, Any]) -> dict[str, Any]:
+    settings = {key: options[name] for name, key in _KEYS.items() if options.get(name) is not None}
+    if settings.get("split.by") == "room":
+        settings["split.by"] = "group"
+    for assignment in options.get("assignments", ()):
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise click.UsageError(f"--set takes KEY=VALUE, not {assignment!r}.")
+        settings[key] = _toml_value(value)
+    return settings
+
+
+def _build(source: Path, recipe: str, **options: Any) -> Result:
+    from hazesynth.parallel import dask_executor
+    from hazesynth.recipes.make import make_dataset
+
+    pool = dask_executor(options["scheduler"]) if options["scheduler"] else nullcontext(options["workers"])
+    with pool as workers, progress_display() as progress:
+        dataset = make_dataset(
+            source,
+            recipe,
+            options["out"],
+            settings=_settings(options),
+            seed=options["seed"],
+            workers=workers,
+            progress=progress,
+            note=note,
+        )
+    return dataset_result(dataset)
+
+
+def dataset_result(dataset: "Dataset") -> Result:
+    """What a command says of the dataset that it wrote."""
+    rows, shards = dataset.samples, dataset.manifest["shards"]
+    splits = Counter(row["split"] for row in rows)
+    data: dict[str, Any] = {
+        "path": dataset.path,
+        "samples": len(rows),
+        "train": splits["train"],
+        "test": splits["test"],
+        "frames": len({row["frame"] for row in rows}),
+        "groups": len({row["group"] for row in rows}),
+        "shards": len(shards),
+        "bytes": sum(shard["bytes"] for shard in shards),
+        "beta_unit": dataset.beta_unit,
+    }
+    text = "{path}: {samples} images ({train} train, {test} test) of {frames} frames".format(**data)
+    text += f", {data['bytes'] / 1e6:,.0f} MB in {len(shards)} shards"
+    if dataset.levels:
+        counts, levels = Counter((row["split"], row["level"]) for row in rows), range(1, dataset.levels.count + 1)
+        data["levels"] = {split: [counts[split, level] for level in levels] for split in sorted(splits, reverse=True)}
+        text += "\n" + table(["level", *map(str, levels)], ([name, *row] for name, row in data["levels"].items()))
+    if dataset.beta_unit:
+        text += f"\nβ is {dataset.beta_unit}."
+    return Result(data, text)
+
+
+COMMANDS = [make_indf, make_cap, make, fetch]

@@ -1,0 +1,94 @@
+"""Quantities that a recipe draws for each sample."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+
+from ..dataset.levels import MAX_LEVELS
+from ..equidist import equidistribute
+from ..errors import InputError
+from ..fog.limits import check_limit
+from .values import known_keys, number, numbers, one_of, whole
+
+_FORMS = ("range", "edges", "choose", "each")
+
+
+@dataclass(frozen=True)
+class Draw:
+    """Either `edges` that values fall between, or a list of `values`."""
+
+    edges: tuple[float, ...] = ()
+    values: tuple[float, ...] = ()
+    log: bool = False
+    balanced: bool = True  # every interval or value gets an equal share of each split
+    each: bool = False  # every frame gets every value
+
+    @classmethod
+    def parse(cls, name: str, spec: Any) -> Self:
+        """From a number, or from a table with `range` (and `bins`), `edges`, `choose` or `each`."""
+        if not isinstance(spec, dict):
+            check_limit(name, number(spec))
+            return cls(values=(number(spec),))
+        spec = known_keys(spec, [*_FORMS, "bins", "scale"])
+        forms = [form for form in _FORMS if form in spec]
+        if len(forms) != 1 or ("bins" in spec and forms != ["range"]):
+            raise InputError("give one of range (with or without bins), edges, choose and each")
+        (form,) = forms
+        points = numbers(spec[form], 2 if form == "range" else None)
+        for point in points:
+            check_limit(name, point)
+        if len(points) > MAX_LEVELS or len(set(points)) < len(points):
+            raise InputError(f"{form} takes up to {MAX_LEVELS} numbers, all different")
+        log = one_of("linear", "log")(spec.get("scale", "linear")) == "log"
+        if log and min(points) <= 0:
+            raise InputError("a log scale needs numbers above 0")
+        if form in ("choose", "each"):
+            return cls(values=tuple(sorted(points)), log=log, each=form == "each")
+        if len(points) < 2 or any(low >= high for low, high in pairwise(points)):
+            raise InputError(f"{form} must ascend, as in [0.5, 2]")
+        if form == "range":
+            count = whole(1, MAX_LEVELS)(spec.get("bins", 1))
+            points = [float(f"{edge:.12g}") for edge in (np.geomspace if log else np.linspace)(*points, count + 1)]
+        return cls(edges=tuple(points), log=log, balanced=len(points) > 2)
+
+    @property
+    def bins(self) -> int:
+        return len(self.values) or len(self.edges) - 1
+
+    @property
+    def varies(self) -> bool:
+        return len(self.values) != 1
+
+    def level_edges(self) -> tuple[float, ...] | None:
+        """Edges that give each bin or value a level of its own; values get the halfway points."""
+        if self.bins == 1:
+            return None
+        if self.edges:
+            return self.edges
+        log = self.log and self.values[0] > 0
+        points = np.log(self.values) if log else np.array(self.values)
+        padded = np.r_[2 * points[0] - points[1], points, 2 * points[-1] - points[-2]]
+        halfway = (padded[1:] + padded[:-1]) / 2
+        return tuple(float(f"{edge:.12g}") for edge in (np.exp(halfway) if log else halfway.clip(0)))
+
+    def at(self, shares: np.ndarray) -> np.ndarray:
+        """The value at each share, in 0–1, of the way through the bins."""
+        position = shares * self.bins
+        index = np.minimum(position.astype(np.intp), self.bins - 1)
+        if self.values:
+            return np.array(self.values)[index]
+        edges, within = np.array(self.edges), position - index
+        low, high = edges[index], edges[index + 1]
+        values = low * (high / low) ** within if self.log else low + within * (high - low)
+        return values.clip(low, np.nextafter(high, low))
+
+    def sample(self, count: int, rng: np.random.Generator, block: int | None = None) -> np.ndarray:
+        """`count` values, flat over the bins within each run of `block`, which must be a multiple of their number."""
+        shares = rng.random(count)
+        if self.balanced and self.bins > 1:
+            for start in range(0, count, block or max(count, 1)):
+                run = shares[start : start + (block or count)]
+                run[:] = equidistribute(run, self.bins, rng=rng)
+        return self.at(shares)

@@ -1,0 +1,102 @@
+"""From a source and a recipe to a dataset."""
+
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+from ..dataset.reader import Dataset
+from ..dataset.writer import write_dataset
+from ..errors import OutputError
+from ..files import StrPath
+from ..parallel import Progress, Workers, silent
+from ..sources import open_source
+from ..sources.base import Source, changed_ns
+from .plan import plan_samples
+from .recipe import Recipe, load_recipe
+from .render import Renderer, is_plain
+
+RecipeLike = StrPath | Mapping[str, Any] | Recipe
+Note = Callable[[str], object]
+
+_LOCAL_PATHS = {"split.file": None, "source.depth_folder": None}  # they would make the bytes differ by machine
+
+
+def make_dataset(
+    source: StrPath,
+    recipe: RecipeLike,
+    out: StrPath,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    seed: int | None = None,
+    workers: Workers = None,
+    progress: Progress = silent,
+    note: Note = str,
+) -> Dataset:
+    """Build a dataset in `out`, or finish an interrupted build of the same one.
+
+    `recipe` is a built-in name, a .toml file, a manifest.json or a table, and `settings` overrides its keys, as
+    in {"frames": 50, "split.by": "image"}. The seed is 0, or a manifest's own. `note` is told of files that
+    were left out and of counts that were scaled down.
+    """
+    frames, recipe = prepare(source, recipe, settings, note)
+    seed = recipe.seed if seed is None else seed
+    if frames.path.is_dir() and Path(out).resolve() == frames.path.resolve():
+        raise OutputError(f"{out}: is the source itself; choose another --out")
+    plan = plan_samples(frames, recipe, seed, workers=workers, progress=progress)
+    split = recipe["split.by"]
+    if split == "group" and frames.in_blocks:
+        split = "blocks"
+        note("The frames are in no folders by scene, so the last ones, in order of name, are the test split.")
+    description = {
+        "recipe": recipe.updated(_LOCAL_PATHS).sections(),
+        "seed": seed,
+        "source": frames.describe(),
+        "split": split,
+        "levels": plan.levels and plan.levels.to_json(),
+        "beta_unit": plan.beta_unit,
+        "contrast": recipe["fog.contrast"],
+        "plain_fog": is_plain(recipe),
+        "depth": "sample" if recipe["depth.map"] == "random" else "frame" if recipe["truth"] else None,
+    }
+    return write_dataset(
+        Path(out),
+        description,
+        plan.rows,
+        Renderer(frames, recipe),
+        truth=bool(recipe["truth"]),
+        source_changed_ns=changed_ns(frames.files),
+        workers=workers,
+        progress=progress,
+    )
+
+
+def prepare(
+    source: StrPath, recipe: RecipeLike, settings: Mapping[str, Any] | None, note: Note
+) -> tuple[Source, Recipe]:
+    """The opened source, and the recipe with its overrides and with counts that fit the source."""
+    base = load_recipe(recipe)
+    recipe = base.updated(settings or {})
+    frames = open_source(source, recipe.source_options, need_depth=recipe["depth.map"] != "random")
+    for line in frames.notes:
+        note(line)
+    given = Recipe({}).updated(settings or {}).settings
+    return frames, recipe.updated(_scaled_counts(base, recipe, given, frames, note))
+
+
+def _scaled_counts(base: Recipe, recipe: Recipe, given: Collection[str], source: Source, note: Note) -> dict[str, int]:
+    """Shrink a recipe's counts for a small job. Images and test images that the caller asked for stay."""
+    counts = {}
+    if len(source) < (recipe["frames"] or 0):
+        counts["frames"] = len(source)
+        if recipe["images"] and "images" not in given and len(source) < (base["frames"] or 0):
+            counts["images"] = max(1, round(recipe["images"] * len(source) / base["frames"]))
+    images, per_level = counts.get("images", recipe["images"]), recipe["split.test_per_level"]
+    if per_level and images and base["images"] and "split.test_per_level" not in given:
+        crowded = 2 * per_level * recipe.draws[recipe.density].bins > images
+        if images < base["images"] and (counts or crowded):
+            counts["split.test_per_level"] = max(1, round(per_level * images / base["images"]))
+    if counts:
+        words = {"frames": "frames", "images": "images", "split.test_per_level": "test images a level"}
+        cause = f"{source.path} has only {len(source)} frames" if "frames" in counts else f"For {images} images"
+        note(f"{cause}: the counts are scaled down to {', '.join(f'{n} {words[key]}' for key, n in counts.items())}.")
+    return counts

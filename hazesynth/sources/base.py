@@ -1,0 +1,103 @@
+"""What every source of frames offers."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+from ..fog.geometry import Intrinsics
+
+_FINGERPRINT_BLOCK = 16384
+_FINGERPRINT_BLOCKS = 4096  # in all, shared among the files
+_BLOCKS_OF_FRAMES = 20
+
+
+class Frame(NamedTuple):
+    image: np.ndarray  # RGB uint8, H×W×3
+    depth: np.ndarray | None  # float32, H×W, without holes; sky is infinite
+    intrinsics: Intrinsics | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourceOptions:
+    """What a source's files do not say about themselves."""
+
+    depth_folder: str | None = None
+    depth_unit: str | None = None
+    depth_divisor: float | None = None
+    depth_range: Sequence[float] | None = None
+    baseline: float | None = None
+    intrinsics: Sequence[float] | None = None
+    raw_depth: bool = False
+
+    def allow_only(self, what: str, *names: str) -> None:
+        """An option that would be ignored is a misunderstanding, so it is refused."""
+        for name, value in vars(self).items():
+            if value and name not in names:
+                raise InputError(f"--{name.replace('_', '-')} does not apply to {what}")
+
+
+class Source(ABC):
+    """Frames, read lazily and safely from several threads. Instances can be sent to other processes."""
+
+    kind: str
+    path: Path
+    names: list[str]
+    groups: list[str]  # frames that show one place share a group; empty if the source has lost them
+    files: list[Path]
+    unit: Literal["metres", "assumed metres", "relative"] | None = "metres"
+    in_blocks = False  # the groups are merely runs of consecutive frames
+    notes: Sequence[str] = ()
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @abstractmethod
+    def read(self, index: int) -> Frame: ...
+
+    def sample_depth(self, index: int) -> np.ndarray:
+        """Some of a frame's depths, spread over it: enough to plan from."""
+        depth = self.read(index).depth
+        assert depth is not None
+        return depth[::4, ::4]
+
+    def group_by_folder(self, folders: Sequence[Sequence[str]]) -> None:
+        """Group frames by the outermost folder level that tells any apart, or else into consecutive runs."""
+        for level in range(1, max(map(len, folders)) + 1):
+            self.groups = ["/".join(parts[:level]) or "." for parts in folders]
+            if len(set(self.groups)) > 1:
+                return
+        self.groups, self.in_blocks = consecutive_blocks(len(folders)), True
+
+    def describe(self) -> dict[str, Any]:
+        """The source's entry in a manifest."""
+        return {"kind": self.kind, "frames": len(self), "fingerprint": fingerprint(self.files, self.names)}
+
+
+def consecutive_blocks(count: int) -> list[str]:
+    blocks = min(count, _BLOCKS_OF_FRAMES)
+    return [f"block-{index * blocks // count:02d}" for index in range(count)]
+
+
+def fingerprint(files: Sequence[Path], names: Sequence[str]) -> str:
+    """A SHA-256 of the names, the files' sizes and blocks spread over them; reading gigabytes would double a job."""
+    digest = hashlib.sha256(repr(list(names)).encode())
+    blocks = min(256, max(2, _FINGERPRINT_BLOCKS // max(1, len(files))))
+    for path in files:
+        size = path.stat().st_size
+        digest.update(size.to_bytes(8))
+        with path.open("rb", buffering=0) as file:
+            for offset in range(0, size, max(_FINGERPRINT_BLOCK, size // blocks)):
+                file.seek(offset)
+                digest.update(file.read(_FINGERPRINT_BLOCK))
+    return digest.hexdigest()
+
+
+def changed_ns(files: Sequence[Path]) -> int:
+    """When any of the files was last modified."""
+    return max((path.stat().st_mtime_ns for path in files), default=0)
