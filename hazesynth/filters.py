@@ -35,8 +35,9 @@ def shrink(array: np.ndarray, subsample: float) -> np.ndarray:
     if subsample == 1:
         return array
     for axis, size in enumerate(array.shape[:2]):
-        centres = (np.arange(math.ceil(size / subsample)) + 0.5) * subsample
-        array = array.take(centres.astype(np.intp), axis, mode="clip")
+        centres = ((np.arange(math.ceil(size / subsample)) + 0.5) * subsample).astype(np.intp)
+        mirrored = np.minimum(centres, 2 * size - 1 - centres)  # the last cell may stick out of the image
+        array = array.take(mirrored, axis, mode="clip")
     return array
 
 

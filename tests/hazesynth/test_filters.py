@@ -11,7 +11,8 @@ from hazesynth.filters import fast_guided_filter
 def by_definition(guide, values, radius, eps, subsample):
     """Ridge regression in each window, one pixel at a time."""
     rows, columns = (
-        np.minimum((np.arange(np.ceil(n / subsample)) + 0.5) * subsample, n - 1).astype(int) for n in values.shape
+        np.pad(np.arange(n), (0, 4), "symmetric")[((np.arange(np.ceil(n / subsample)) + 0.5) * subsample).astype(int)]
+        for n in values.shape
     )
     colours, targets = guide[rows][:, columns] / 255, values[rows][:, columns].astype(float)
     reach = round(radius / subsample)
