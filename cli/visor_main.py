@@ -1,0 +1,13 @@
+"""The `visor` command."""
+
+import click
+
+from .common import SETTINGS
+from .visor_train import compare, train
+from .visor_use import evaluate, export, predict
+
+
+@click.group(context_settings=SETTINGS, commands=[train, evaluate, predict, compare, export])
+@click.version_option(package_name="hazesynth")
+def main() -> None:
+    """Train VISOR-NET and its rivals on a hazesynth dataset, and tell the fog in images."""

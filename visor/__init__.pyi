@@ -1,0 +1,13 @@
+from .comparison import Grid as Grid
+from .comparison import compare as compare
+from .errors import RunError as RunError
+from .errors import TrainingError as TrainingError
+from .evaluation import Evaluation as Evaluation
+from .evaluation import evaluate as evaluate
+from .model import Model as Model
+from .model import Prediction as Prediction
+from .model import load as load
+from .onnx_export import export_onnx as export_onnx
+from .presets import preset as preset
+from .settings import Settings as Settings
+from .training import train as train

@@ -1,0 +1,98 @@
+"""Networks made for fog, and light enough to train on two cores."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ..pixels import BRIGHTEST, DARKEST, PixelFormat
+from .base import Backbone, Seen, convolution, fully_connected
+
+CUE_COUNT = 7
+
+
+def veil(cells: Tensor) -> Tensor:
+    """−log(1 − H). Under white airlight, fog adds exactly β·d to it, whatever the surface behind."""
+    return -torch.log1p(cells.float() / -256)
+
+
+def fog_cues(cells: Tensor) -> Tensor:
+    """N×7×H×W, channels-last: tint, the darkest pixel's veil, the same above the image's least, texture, height.
+
+    Together they keep all that the cells hold, so other airlight and real photos lose nothing by them.
+    """
+    veils = veil(cells[..., : DARKEST + 1])
+    darkest = veils[..., DARKEST:]
+    texture = torch.log(cells[..., BRIGHTEST:].float() - cells[..., DARKEST:BRIGHTEST].float() + 0.5)
+    height = torch.linspace(-1, 1, cells.shape[1], device=cells.device)[:, None, None].expand_as(darkest)
+    beyond_nearest = darkest - darkest.amin((1, 2), keepdim=True)
+    cues = [2 * (veils[..., :DARKEST] - darkest), darkest - 1.5, beyond_nearest, 0.7 * texture - 1, height]
+    return torch.cat(cues, 3).permute(0, 3, 1, 2)
+
+
+def pooled(maps: Tensor) -> Tensor:
+    return torch.cat([maps.mean((2, 3)), maps.amax((2, 3))], 1)
+
+
+class Small(Backbone):
+    """Five convolutions."""
+
+    pixels = PixelFormat(56, 72, samples=8, extremes=True)
+    width = 128
+
+    def __init__(self) -> None:
+        super().__init__()
+        shapes = [(CUE_COUNT, 24, 2), (24, 48, 2), (48, 48, 1), (48, 96, 2), (96, 96, 1)]
+        self.layers = nn.Sequential(*(convolution(inputs, outputs, 3, stride) for inputs, outputs, stride in shapes))
+        self.regressor = fully_connected(2 * 96, self.width)
+
+    def forward(self, cells: Tensor) -> Seen:
+        return Seen(pooled(self.layers(fog_cues(cells))))
+
+
+class _Stage(nn.Module):
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.halve, self.refine = convolution(inputs, outputs, stride=2), convolution(outputs, outputs)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        maps = self.halve(maps)
+        return maps + self.refine(maps)
+
+
+class _Merge(nn.Module):
+    def __init__(self, coarse: int, fine: int) -> None:
+        super().__init__()
+        self.narrow, self.refine = nn.Conv2d(coarse, fine, 1), convolution(fine, fine)
+
+    def forward(self, coarse: Tensor, fine: Tensor) -> Tensor:
+        return self.refine(fine + functional.interpolate(self.narrow(coarse), size=fine.shape[2:]))
+
+
+class FogNet(Backbone):
+    """A small U-Net that estimates the optical depth β·d everywhere, and reads the fog from that map."""
+
+    pixels = PixelFormat(112, 144, samples=4, extremes=True)
+    width = 128
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.stem = convolution(CUE_COUNT, 16, stride=2)
+        self.fine, self.middle, self.coarse = _Stage(16, 32), _Stage(32, 64), _Stage(64, 128)
+        self.context = nn.Linear(2 * 128, 128)
+        self.up_middle, self.up_fine = _Merge(128, 64), _Merge(64, 32)
+        self.correction = nn.Conv2d(32, 1, 1)
+        self.regressor = fully_connected(2 * 128 + 4, self.width)
+
+    def forward(self, cells: Tensor) -> Seen:
+        fine = self.fine(self.stem(fog_cues(cells)))
+        middle = self.middle(fine)
+        coarse = self.coarse(middle)
+        whole = pooled(coarse)
+        maps = self.up_fine(self.up_middle(coarse + self.context(whole)[..., None, None], middle), fine)
+        # A patch's darkest pixel bounds its optical depth from above; the network learns by how much.
+        bound = veil(-functional.max_pool2d(-cells[:, None, ..., DARKEST].float(), 4))
+        optical_depth = bound + self.correction(maps)
+        values = optical_depth.flatten(1)
+        farthest = (values * (4 * values).softmax(1)).sum(1)
+        summary = torch.stack([bound.amin((1, 2, 3)), values.mean(1), values.std(1), farthest], 1)
+        return Seen(torch.cat([whole, summary], 1), optical_depth)

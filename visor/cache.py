@@ -1,0 +1,104 @@
+"""Shards decoded once, into a file of equal records that later runs share."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import numpy as np
+import torch
+from filelock import FileLock
+from isal import isal_zlib
+from torch import Tensor
+
+from hazesynth.errors import OutputError
+
+VERSION = 1  # raise it whenever the same key would give other bytes
+GPU_SHARE = 0.4  # of the free memory; the rest is for the network
+_BLOCK_BYTES = 1 << 23
+
+
+def cache_folder() -> Path:
+    shared = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return Path(os.environ.get("VISOR_CACHE") or shared / "visor")
+
+
+class Records:
+    """Equal arrays by index. They live on the GPU when they fit; otherwise each batch is read from the file.
+
+    Reading, unlike mapping the file, keeps the process's memory flat however large the set is.
+    """
+
+    def __init__(self, path: Path, shape: tuple[int, ...], dtype: torch.dtype, device: torch.device) -> None:
+        self._file = path.open("rb", buffering=0)  # held open, so that emptying the cache harms no run
+        self._shape, self._dtype, self._device = shape, dtype, device
+        self._resident: Tensor | None = None
+        size = path.stat().st_size
+        if device.type == "cuda" and size < GPU_SHARE * torch.cuda.mem_get_info(device)[0]:
+            self._resident = torch.empty(shape, dtype=dtype, device=device)
+            for part in torch.arange(shape[0]).split(64):
+                self._resident[part] = self._read(part)
+
+    def __del__(self) -> None:
+        if hasattr(self, "_file"):
+            self._file.close()
+
+    def __getitem__(self, indices: Tensor) -> Tensor:
+        """The records at `indices`, a tensor on the CPU, on the device and without waiting for it."""
+        if self._resident is None:
+            return self._read(indices)
+        return self._resident[indices.pin_memory().to(self._device, non_blocking=True)]
+
+    def _read(self, indices: Tensor) -> Tensor:
+        batch = torch.empty(len(indices), *self._shape[1:], dtype=self._dtype, pin_memory=self._device.type == "cuda")
+        for record, index in zip(batch.numpy(), indices.tolist(), strict=True):
+            self._file.seek(index * record.nbytes)
+            self._file.readinto(record.data)
+        return batch.to(self._device, non_blocking=True)
+
+
+def cached_records(
+    key: str,
+    shape: tuple[int, ...],
+    dtype: torch.dtype,
+    device: torch.device,
+    decode: Callable[[], Iterable[np.ndarray]],
+) -> Records:
+    """The records filed under `key`. They are decoded if they are not there yet, or are cut short or damaged."""
+    folder = cache_folder()
+    path = folder / hashlib.sha256(f"{VERSION} {key} {shape} {dtype}".encode()).hexdigest()[:32]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_suffix(".lock")):
+            if not _is_sound(path, torch.Size(shape).numel() * dtype.itemsize):
+                _write(path, decode())
+            return Records(path, shape, dtype, device)
+    except OSError as error:
+        if error.filename and folder not in (Path(error.filename), Path(error.filename).parent):
+            raise
+        raise OutputError(f"{folder}: {error.strerror}; VISOR_CACHE can name another folder for the cache") from error
+
+
+def _write(path: Path, records: Iterable[np.ndarray]) -> None:
+    """The checksum goes last, so a killed writer leaves a file that the next one replaces."""
+    path.unlink(missing_ok=True)
+    try:
+        with path.open("wb") as file:
+            crc = 0
+            for record in records:
+                file.write(record.data)
+                crc = isal_zlib.crc32(record.data, crc)
+            file.write(crc.to_bytes(4))
+    except BaseException:
+        path.unlink(missing_ok=True)
+        raise
+
+
+def _is_sound(path: Path, size: int) -> bool:
+    if not path.is_file() or path.stat().st_size != size + 4:
+        return False
+    with path.open("rb") as file:
+        crc = 0
+        for start in range(0, size, _BLOCK_BYTES):
+            crc = isal_zlib.crc32(file.read(min(_BLOCK_BYTES, size - start)), crc)
+        return file.read() == crc.to_bytes(4)

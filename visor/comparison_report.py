@@ -1,0 +1,146 @@
+"""A comparison's results as the paper's tables, in Markdown and CSV, and its Figures 7 to 10."""
+
+import statistics
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from hazesynth.files import write_file
+from hazesynth.tables import csv_text
+
+from .evaluation import Evaluation
+from .methods import METHODS
+from .runs import Outcome
+from .settings import Settings
+
+_SHARE, _ERROR = "{:.1%}", "{:.3g}"
+_OVERALL = {
+    "accuracy": ("Accuracy", _SHARE),
+    "level_mae": ("Level MAE", _ERROR),
+    "within_one_level": ("Within one level", _SHARE),
+    "accuracy_from_beta": ("Accuracy from β", _SHARE),
+    "beta_mae": ("β MAE", _ERROR),
+    "validation_accuracy": ("Validation accuracy", _SHARE),
+    "epoch_seconds": ("Seconds an epoch", _ERROR),
+}
+_PICTURES = ("figure7-curves.png", "figure8-fractions.png", "figure9-scores.png", "figure10-within-levels.png")
+_MOST_PANELS = 12
+
+
+class Entry(NamedTuple):
+    """A cell of the grid, whose seeds are averaged."""
+
+    backbone: str
+    method: str
+    cluster_weight: float | None
+    neighbours: int | None
+    train_fraction: float
+
+    @classmethod
+    def of(cls, settings: Settings, neighbours: int) -> Self:
+        votes = METHODS[settings.method].level_from == "neighbours"
+        own = (settings.cluster_weight, neighbours) if votes else (None, None)
+        return cls(settings.backbone, settings.method, *own, settings.train_fraction)
+
+    def __str__(self) -> str:
+        own = [] if self.neighbours is None else [f"λ {self.cluster_weight:g}", f"k {self.neighbours}"]
+        share = [] if self.train_fraction == 1 else [f"{100 * self.train_fraction:g}% of images"]
+        return ", ".join([f"{self.method} on {self.backbone}", *own, *share])
+
+
+@dataclass(frozen=True)
+class Trial:
+    entry: Entry
+    seed: int
+    outcome: Outcome
+    log: list[dict[str, float]]
+    evaluation: Evaluation
+
+    @cached_property
+    def measures(self) -> dict[str, Any]:
+        """Every figure, flat."""
+        summary = self.evaluation.summary()
+        flat = {name: summary.get(name) for name in _OVERALL}
+        flat["validation_accuracy"] = self.outcome.validation.get("accuracy")
+        flat["epoch_seconds"] = statistics.median(epoch["seconds"] for epoch in self.log)
+        flat |= {f"CA({c})": share for c, share in (summary["cumulative_accuracy"] or {}).items()}
+        for name in ("accuracy", "beta_mae"):
+            flat |= {f"{name} {level['level']}": level[name] for level in summary["by_level"]}
+        return flat
+
+    def row(self) -> dict[str, Any]:
+        return self.entry._asdict() | {"seed": self.seed} | self.measures
+
+
+def write_report(out: Path, trials: Sequence[Trial]) -> None:
+    groups: dict[Entry, list[Trial]] = {}
+    for trial in trials:
+        groups.setdefault(trial.entry, []).append(trial)
+    rows = [trial.row() for trial in trials]
+    columns = list(dict.fromkeys(name for row in rows for name in row))
+    write_file(out / "results.csv", csv_text(columns, [dict.fromkeys(columns) | row for row in rows]))
+
+    def starting(prefix: str, title: Callable[[str], str], form: str) -> dict[str, tuple[str, str]]:
+        return {name: (title(name.removeprefix(prefix)), form) for name in columns if name.startswith(prefix)}
+
+    tables = {
+        "Overall": _OVERALL,
+        "Cumulative accuracy of β": starting("CA", "CA{}".format, _SHARE),
+        "Accuracy by level": starting("accuracy ", str, _SHARE),
+        "β MAE by level": starting("beta_mae ", str, _ERROR),
+    }
+    evaluation, seeds = trials[0].evaluation, len({trial.seed for trial in trials})
+    parts = [
+        "# Comparison",
+        f"{len(evaluation.levels)} test images, of which {int(evaluation.seen.sum())} show a room or camera that is "
+        f"also in training. Mean ± standard deviation over {seeds} seed{'s' * (seeds > 1)}, on "
+        f"{trials[0].outcome.device}. Choose between rows by validation accuracy, not by the test figures.",
+        *(f"## {title}\n\n{table}" for title, shown in tables.items() if (table := _table(groups, shown))),
+        *(f"![{name}]({name})" for name in _draw(out, groups)),
+    ]
+    write_file(out / "tables.md", "\n\n".join(parts) + "\n")
+
+
+def _table(groups: Mapping[Entry, list[Trial]], shown: Mapping[str, tuple[str, str]]) -> str:
+    """Markdown, without the columns that no run has a figure for."""
+    columns = {
+        title: [_mean_and_spread([trial.measures.get(name) for trial in group], form) for group in groups.values()]
+        for name, (title, form) in shown.items()
+    }
+    columns = {"Run": list(map(str, groups))} | {title: cells for title, cells in columns.items() if any(cells)}
+    lines = [list(columns), ["---"] * len(columns), *zip(*columns.values(), strict=True)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines) if len(columns) > 1 else ""
+
+
+def _mean_and_spread(values: list[Any], form: str) -> str:
+    if None in values:
+        return ""
+    mean = form.format(statistics.mean(values))
+    if len(values) == 1:
+        return mean
+    spread = statistics.stdev(values)
+    return f"{mean} ± {100 * spread:.1f}" if form == _SHARE else f"{mean} ± {spread:.1g}"
+
+
+def _draw(out: Path, groups: Mapping[Entry, list[Trial]]) -> list[str]:
+    """Draw the figures that this grid has the data for, from each entry's first seed, and return their names."""
+    from . import plots
+
+    for name in _PICTURES:  # an earlier grid's picture must not pass for this one's
+        (out / name).unlink(missing_ok=True)
+    curves, fractions, scores, within_levels = (out / name for name in _PICTURES)
+    largest = max(entry.train_fraction for entry in groups)
+    firsts = [group[0] for entry, group in groups.items() if entry.train_fraction == largest][:_MOST_PANELS]
+    plots.plot_curves({str(trial.entry): trial.log for trial in firsts}, curves)
+    plots.plot_scores({str(trial.entry): trial.evaluation for trial in firsts}, scores)
+    if trial := next((trial for trial in firsts if trial.measures["beta_mae"] is not None), None):
+        plots.plot_within_levels(trial.evaluation, str(trial.entry), within_levels)
+    if any(entry.train_fraction != largest for entry in groups):
+        accuracies: dict[str, dict[float, float]] = {}
+        for entry, group in groups.items():
+            points = accuracies.setdefault(str(entry._replace(train_fraction=1)), {})
+            points[entry.train_fraction] = statistics.mean(trial.measures["accuracy"] for trial in group)
+        plots.plot_fractions(accuracies, fractions)
+    return [name for name in _PICTURES if (out / name).exists()]

@@ -1,0 +1,116 @@
+"""Scoring a model on a dataset."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hazesynth.dataset.reader import Dataset, open_dataset
+from hazesynth.errors import DatasetError, InputError
+from hazesynth.files import StrPath
+from hazesynth.parallel import Progress, silent
+
+from .data import column, labelled_rows
+from .metrics import cumulative_accuracy, level_metrics
+from .model import Estimates, Model
+from .scale import FogScale
+
+# In widths of a level. On INDF these are the paper's tolerances of β, 0.05 to 0.4.
+_TOLERANCES = (0.1, 0.2, 0.3, 0.4, 0.6, 0.8)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """A model's estimates beside the truth, a row an image."""
+
+    scale: FogScale
+    estimates: Estimates
+    levels: Tensor
+    betas: Tensor  # NaN where the set has none
+    seen: Tensor  # whether the image's room or camera also occurs in training
+
+    @property
+    def estimated_betas(self) -> Tensor:
+        """NaN where the model has none."""
+        return self.scale.beta(self.estimates.position) if self.scale.beta_unit else self.estimates.position
+
+    def summary(self) -> dict[str, Any]:
+        """Every measure, overall and under "by_level". Those that the labels cannot support are None."""
+        overall = self._measures(torch.ones_like(self.seen))
+        by_level = [{"level": level, **self._measures(self.levels == level)} for level in self.levels.unique().tolist()]
+        return overall | {
+            "beta_unit": None if overall["beta_mae"] is None else self.scale.beta_unit,
+            "images_of_seen_groups": int(self.seen.sum()),
+            "images_remembered": int(self.estimates.remembered.sum()),
+            "by_level": by_level,
+        }
+
+    def plot(self, path: StrPath) -> None:
+        """Draw the estimates against the truth in a .png, .pdf or .svg file."""
+        from .plots import plot_evaluation
+
+        plot_evaluation(self, Path(path))
+
+    def _measures(self, chosen: Tensor) -> dict[str, Any]:
+        scale, estimates = self.scale, self.estimates
+        measures: dict[str, Any] = {"images": int(chosen.sum())}
+        measures |= level_metrics(estimates.level[chosen], self.levels[chosen])
+        measures |= dict.fromkeys(["beta_mae", "cumulative_accuracy", "accuracy_from_beta", "interval_coverage"])
+        errors = (self.estimated_betas - self.betas).abs()
+        if (chosen := chosen & errors.isfinite()).any():
+            positions, margins = estimates.position[chosen], estimates.margin[chosen]
+            measures["beta_mae"] = float(errors[chosen].mean())
+            measures["cumulative_accuracy"] = cumulative_accuracy(errors[chosen], _tolerances(scale))
+            measures["accuracy_from_beta"] = level_metrics(scale.level(positions), self.levels[chosen])["accuracy"]
+            if margins.isfinite().all():
+                covered = (positions - scale.label(self.betas[chosen])).abs() <= margins
+                measures["interval_coverage"] = float(covered.double().mean())
+        return measures
+
+
+def evaluate(
+    model: Model, dataset: StrPath | None = None, *, split: str = "test", progress: Progress = silent
+) -> Evaluation:
+    """Score a model on a split of `dataset`, or else of the set that it was trained on."""
+    data = _own_dataset(model) if dataset is None else open_dataset(dataset)
+    rows = labelled_rows(data, split)
+    if not rows:
+        hint = "; --split train scores every image in it" if split == "test" else ""
+        raise InputError(f"{data.path}: has no {split} split{hint}")
+    _check_same_labels(model.readout.scale, data)
+    batches = [model.estimate(cells) for _, cells in model.cell_batches(rows, data.image, progress)]
+    estimates = Estimates(*map(torch.cat, zip(*batches, strict=True)))
+    groups = set(model.outcome.groups)
+    seen = torch.tensor([row["group"] in groups for row in rows])
+    return Evaluation(model.readout.scale, estimates, column(rows, "level").long(), column(rows, "beta"), seen)
+
+
+def _own_dataset(model: Model) -> Dataset:
+    try:
+        dataset = open_dataset(model.record.dataset)
+    except DatasetError as error:
+        raise DatasetError(f"{error}; --data can name another place") from error
+    if dataset.fingerprint != model.record.fingerprint:
+        raise InputError(f"{dataset.path}: no longer the set that the run was trained on; --data scores it even so")
+    return dataset
+
+
+def _check_same_labels(scale: FogScale, dataset: Dataset) -> None:
+    """A level 3 or a β of 0.1 must mean the same to both. Bare levels are taken on trust."""
+    assert dataset.levels is not None
+    if dataset.levels.count != scale.levels.count:
+        raise InputError(f"{dataset.path}: has {dataset.levels.count} levels, and the model {scale.levels.count}")
+    ours, theirs = scale.beta_bounds, dataset.levels.beta_bounds()
+    if ours and theirs and dataset.beta_unit != scale.beta_unit:
+        raise InputError(f"{dataset.path}: its β is {dataset.beta_unit}, and the model's {scale.beta_unit}")
+    if ours and theirs and not np.allclose(ours, theirs, rtol=1e-6, atol=0):
+        raise InputError(f"{dataset.path}: its levels have other edges in β than the model's")
+
+
+def _tolerances(scale: FogScale) -> list[float]:
+    widths = [high - low for low, high in scale.beta_bounds or () if math.isfinite(high)]
+    return [float(f"{share * np.median(widths):.2g}") for share in _TOLERANCES]

@@ -1,0 +1,47 @@
+"""Which device to use, and the fastest arithmetic that it does natively."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import torch
+
+from hazesynth.errors import InputError
+
+from .errors import TrainingError
+
+
+def choose_device(name: str | None) -> torch.device:
+    """The named device, or a CUDA device if there is one: under `torchrun`, this process's own."""
+    name = name or ("cuda" if torch.cuda.is_available() else "cpu")
+    if name == "cpu":
+        return torch.device(name)
+    kind, _, number = name.partition(":")
+    number = number or os.environ.get("LOCAL_RANK", "0")
+    if kind != "cuda" or not number.isdecimal():
+        raise InputError(f"device {name!r}: expected cpu, cuda or cuda:N")
+    if int(number) >= torch.cuda.device_count():
+        raise InputError(f"device {name!r}: PyTorch sees {torch.cuda.device_count()} CUDA devices here")
+    torch.cuda.set_device(int(number))
+    return torch.device(kind, int(number))
+
+
+def training_precision(device: torch.device) -> torch.dtype:
+    """Half precision only where the hardware has it; emulated, it is slower than float32."""
+    if device.type == "cpu":
+        return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+    generation = torch.cuda.get_device_capability(device)[0]
+    return torch.bfloat16 if generation >= 8 else torch.float16 if generation == 7 else torch.float32
+
+
+def device_name(device: torch.device) -> str:
+    return torch.cuda.get_device_name(device) if device.type == "cuda" else f"CPU ({torch.get_num_threads()} threads)"
+
+
+@contextmanager
+def explaining_memory(device: torch.device) -> Iterator[None]:
+    """Turn a full GPU into an error that says what to do."""
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise TrainingError(f"{device} is out of memory: use a smaller --batch-size or --preset fast") from error

@@ -1,0 +1,180 @@
+"""A trained model: loading it, and asking it about images."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hazesynth.dataset.levels import beta_for
+from hazesynth.errors import InputError
+from hazesynth.files import StrPath
+from hazesynth.images import find_images, read_image
+from hazesynth.parallel import Progress, map_in_order, silent
+
+from .data import inference_batch_size
+from .errors import RunError
+from .hardware import choose_device
+from .network import Network
+from .readout import Margin, Readout
+from .runs import Outcome, Record, RunFolder
+from .scenes import SceneMemory, sketch
+from .tensor_files import read_tensors, under_prefix, with_prefix, write_tensors
+
+Item = TypeVar("Item")
+ImageSource = StrPath | np.ndarray
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """What a model says of one image. What its labels cannot support is None."""
+
+    file: Path | None
+    level: int  # from 1, the densest fog
+    beta: float | None  # in the model's `beta_unit`
+    beta_interval: tuple[float, float] | None  # 90%
+    visibility_m: float | None
+    visibility_interval_m: tuple[float, float] | None
+    remembered: bool  # whether the answer came from training images of the same view
+
+
+class Estimates(NamedTuple):
+    """A row an image. Positions and margins are NaN where the model has none."""
+
+    score: Tensor
+    level: Tensor
+    position: Tensor
+    margin: Tensor
+    remembered: Tensor
+
+
+@dataclass
+class Model:
+    record: Record
+    network: Network
+    readout: Readout
+    margin: Margin | None = None
+    memory: SceneMemory | None = None
+    memory_margin: Margin | None = None
+
+    @property
+    def outcome(self) -> Outcome:
+        assert self.record.outcome is not None
+        return self.record.outcome
+
+    @property
+    def beta_unit(self) -> str | None:
+        """What β is per, or None if the model gives levels only."""
+        return self.record.beta_unit if self.readout.gives_beta else None
+
+    def predict(
+        self,
+        images: ImageSource | Iterable[ImageSource],
+        *,
+        on_error: Callable[[Exception], None] | None = None,
+        progress: Progress = silent,
+    ) -> list[Prediction]:
+        """A prediction for each image: files, folders, or RGB uint8 arrays of H×W×3, of any size.
+
+        A file that cannot be read raises, or is passed to `on_error` and left out.
+        """
+        single = isinstance(images, str | os.PathLike) or (isinstance(images, np.ndarray) and images.ndim < 4)
+        sources: list[Path | np.ndarray] = []
+        for image in [images] if single else images:  # type: ignore[union-attr]
+            sources += find_images([image]) if isinstance(image, str | os.PathLike) else [_checked(image)]
+
+        def read(source: Path | np.ndarray) -> np.ndarray | None:
+            try:
+                return read_image(source) if isinstance(source, Path) else source
+            except (InputError, OSError) as error:
+                if on_error is None:
+                    raise
+                on_error(error)
+                return None
+
+        return [
+            prediction
+            for batch, cells in self.cell_batches(sources, read, progress)
+            for prediction in self._described(batch, self.estimate(cells))
+        ]
+
+    def cell_batches(
+        self, items: Sequence[Item], read: Callable[[Item], np.ndarray | None], progress: Progress
+    ) -> Iterator[tuple[list[Item], Tensor]]:
+        """Batches of the items that `read` gives an image for, with their cells. Every core decodes."""
+        pixels = self.network.backbone.pixels
+
+        def shrunk(item: Item) -> tuple[Item, np.ndarray] | None:
+            image = read(item)
+            return None if image is None else (item, pixels.shrink(image))
+
+        results = filter(None, map_in_order(shrunk, items, stage="Predicting", progress=progress))
+        while batch := list(islice(results, inference_batch_size(pixels))):
+            yield [item for item, _ in batch], torch.from_numpy(np.stack([cells for _, cells in batch]))
+
+    @torch.no_grad()
+    def estimate(self, cells: Tensor) -> Estimates:
+        outputs = self.network.infer([cells])
+        readout, unknown = self.readout, torch.full((len(cells),), torch.nan)
+        level, position = readout.level(outputs), readout.position(outputs) if readout.gives_beta else unknown
+        margin = self.margin(position) if self.margin else unknown
+        recalled = self.memory.recall(sketch(cells)) if self.memory else unknown
+        remembered = recalled.isfinite()
+        return Estimates(
+            readout.method.score(outputs),
+            torch.where(remembered, readout.scale.level(recalled), level),
+            torch.where(remembered, recalled, position),
+            torch.where(remembered, self.memory_margin(recalled) if self.memory_margin else unknown, margin),
+            remembered,
+        )
+
+    def _described(self, sources: list[Path | np.ndarray], estimates: Estimates) -> Iterator[Prediction]:
+        scale = self.readout.scale
+        for index, source in enumerate(sources):
+            _, level, position, margin, remembered = (values[index] for values in estimates)
+            beta = interval = visibility = visibility_interval = None
+            if position.isfinite():
+                beta, low, high = scale.beta(torch.stack([position, position + margin, position - margin])).tolist()
+                interval = (low, high) if margin.isfinite() else None
+                if scale.metric:
+                    visibility, near, far = (beta_for(value, scale.levels.contrast) for value in (beta, high, low))
+                    visibility_interval = interval and (near, far)
+            file = source if isinstance(source, Path) else None
+            yield Prediction(file, int(level), beta, interval, visibility, visibility_interval, bool(remembered))
+
+    def save(self, folder: RunFolder) -> None:
+        """The record goes last, since it marks the run as finished."""
+        memory = with_prefix("memory", self.memory.state() if self.memory else {})
+        margins = [margin and asdict(margin) for margin in (self.margin, self.memory_margin)]
+        write_tensors(folder.weights, self.network.state_dict())
+        write_tensors(folder.readout, self.readout.state_dict() | memory, {"margins": margins})
+        folder.write_record(self.record)
+
+
+def load(run: StrPath = "run", *, device: str | None = None) -> Model:
+    """The model in a finished run folder, on `device` or else on a GPU if there is one."""
+    folder = RunFolder(run)
+    record, chosen = folder.finished_record(), choose_device(device)
+    (weights, _), (state, details) = read_tensors(folder.weights), read_tensors(folder.readout)
+    try:
+        with torch.random.fork_rng([]):  # new layers draw random weights; the caller's generator must not notice
+            network, scale = Network(record.settings, record.levels.count), record.scale
+            readout = Readout.restore(network.method, scale, record.settings.neighbours, state)
+        network.load_state_dict(weights)
+        memory = SceneMemory(scale, **stored) if (stored := under_prefix("memory", state)) else None
+        margin, memory_margin = (fields and Margin(**fields) for fields in details["margins"])
+    except (KeyError, RuntimeError, TypeError, ValueError) as error:
+        raise RunError(f"{folder.path}: its files do not belong together ({type(error).__name__})") from error
+    return Model(record, network.to(chosen).eval(), readout, margin, memory, memory_margin)
+
+
+def _checked(image: object) -> np.ndarray:
+    if isinstance(image, np.ndarray) and image.dtype == np.uint8 and image.shape[2:] == (3,) and image.size:
+        return image
+    found = f"{image.dtype} of shape {image.shape}" if isinstance(image, np.ndarray) else type(image).__name__
+    raise InputError(f"an image must be a path or an RGB uint8 array of H×W×3, not {found}")

@@ -1,0 +1,122 @@
+"""One ONNX file that takes an image of any size to its level and β."""
+
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from hazesynth.dataset.levels import beta_for
+from hazesynth.errors import InputError, OutputError
+from hazesynth.files import StrPath, replacing
+
+from .model import Model
+from .pixels import PixelFormat, spread
+
+_PROBE_SIZES = ((480, 640), (97, 333), (1080, 720), (3, 2))
+_TOLERANCE = 2e-3
+
+
+def shrink_in_torch(image: Tensor, pixels: PixelFormat) -> Tensor:
+    """`PixelFormat.shrink` to the bit, in operations that ONNX has."""
+    height, width, samples = pixels.height, pixels.width, pixels.samples
+    rows, columns = torch.arange(height * samples), torch.arange(width * samples)
+    sampled = image.index_select(0, spread(rows, image.shape[0])).index_select(1, spread(columns, image.shape[1]))
+    cells = sampled.float().view(height, samples, width, samples, 3)
+    planes = [torch.floor((cells.sum((1, 3)) + (samples**2 // 2 + 0.5)) / samples**2)]
+    if pixels.extremes:
+        dark = cells.amin(4, keepdim=True)
+        planes += [dark.amin((1, 3)), dark.amax((1, 3))]
+    return torch.cat(planes, 2).to(torch.uint8)
+
+
+class _Whole(nn.Module):
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        self.network, self.readout, self.margin = model.network, model.readout, model.margin
+
+    def forward(self, image: Tensor) -> dict[str, Tensor]:
+        readout, scale = self.readout, self.readout.scale
+        outputs = self.network(shrink_in_torch(image, self.network.backbone.pixels)[None]).outputs
+        results = {"level": readout.level(outputs), "score": readout.method.score(outputs)}
+        if readout.gives_beta:
+            position = readout.position(outputs)
+            results["beta"] = scale.beta(position)
+            if self.margin:
+                results["beta_low"] = scale.beta(position + self.margin(position))
+                results["beta_high"] = scale.beta(position - self.margin(position))
+            if scale.metric:
+                results["visibility_m"] = beta_for(1, scale.levels.contrast) / results["beta"]
+        return results
+
+
+def export_onnx(model: Model, path: StrPath) -> list[str]:
+    """Write the network and its read-out, once onnxruntime has agreed with them. Return the outputs' names.
+
+    The input, `image`, is RGB uint8 of H×W×3. A memory of scenes is left out.
+    """
+    path = Path(path)
+    if path.suffix.lower() != ".onnx":
+        raise InputError(f"{path}: the name must end in .onnx")
+    if not all(map(find_spec, ("onnx", "onnxruntime", "onnxscript"))):
+        raise InputError("export needs ONNX: install hazesynth with its [onnx] extra")
+    model = replace(model, network=deepcopy(model.network).cpu(), memory=None)
+    whole, example = _Whole(model).eval(), torch.from_numpy(_probe(*_PROBE_SIZES[0]))
+    with torch.no_grad(), _hushed():
+        names = list(whole(example))
+        sides = {0: torch.export.Dim("height"), 1: torch.export.Dim("width")}
+        program = torch.onnx.export(
+            whole, (example,), output_names=names, dynamic_shapes=(sides,), dynamo=True, verbose=False
+        )
+    assert program is not None
+    program.model.metadata_props["beta_unit"] = model.beta_unit or ""
+    for node in program.model.graph:  # these hold stack traces, and so this machine's paths
+        node.metadata_props.clear()
+    with replacing(path) as partial:
+        program.save(partial, external_data=False)
+        _check(model, partial, path)
+    return names
+
+
+def _check(model: Model, file: Path, name: Path) -> None:
+    import onnxruntime
+
+    session = onnxruntime.InferenceSession(file, providers=["CPUExecutionProvider"])
+    other_levels = 0
+    for size in _PROBE_SIZES:
+        image = _probe(*size)
+        ours = model.estimate(torch.from_numpy(model.network.backbone.pixels.shrink(image))[None])
+        level, score, *betas = session.run(None, {"image": image})
+        other_levels += int(level[0] != ours.level.item())
+        agrees = np.allclose(score, ours.score, _TOLERANCE, _TOLERANCE)
+        if betas:
+            position = model.readout.scale.label(torch.from_numpy(betas[0]))
+            agrees &= np.allclose(position, ours.position, _TOLERANCE, 10 * _TOLERANCE)
+        if not agrees or other_levels > 1:  # rounding may tip one score over a level's edge
+            raise OutputError(f"{name}: not written, since onnxruntime and PyTorch disagree on this model")
+
+
+def _probe(height: int, width: int) -> np.ndarray:
+    """A noisy scene that fades to white with height."""
+    noise = np.random.default_rng(height).integers(256, size=(height, width, 3))
+    return (255 - noise * np.linspace(0.05, 0.7, height)[:, None, None]).astype(np.uint8)
+
+
+@contextmanager
+def _hushed() -> Iterator[None]:
+    """The exporter remarks on its own internals, such as torchvision being absent."""
+    logger = logging.getLogger("torch.onnx")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logger.setLevel(level)
