@@ -1,0 +1,5 @@
+"""The colour attenuation prior: fitting it, and removing haze with it."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,10 @@
+from .batch import dehaze_files as dehaze_files
+from .experiment import reproduce_cap as reproduce_cap
+from .fit import fit_cap as fit_cap
+from .models import ContextModel as ContextModel
+from .models import LinearModel as LinearModel
+from .models import load_model as load_model
+from .models import save_model as save_model
+from .restore import dehaze as dehaze
+from .restore import dehaze_with_maps as dehaze_with_maps
+from .training import fit_context as fit_context

@@ -1,0 +1,130 @@
+"""Depth models, their names and the theta files that hold them."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError, OutputError
+from ..files import StrPath, read_json, write_json
+
+FORMAT_VERSION = 1
+FEATURE_COUNT = 25  # the inputs of a context model
+MAX_FILE_BYTES = 1_000_000
+MAX_UNITS = 256
+_LARGEST = 1e6  # past this a parameter could overflow float32
+
+
+@dataclass(frozen=True)
+class LinearModel:
+    """Depth d = θ0 + θ1·value + θ2·saturation, with an error of sd `sigma`. Transmission is exp(−beta·d)."""
+
+    theta: tuple[float, float, float]
+    sigma: float | None = None
+    beta: float = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class ContextModel:
+    """A perceptron on a pixel's colour and surroundings. Each layer has a row an input, then one of biases."""
+
+    layers: tuple[np.ndarray, ...]
+    frida2_scenes: tuple[int, ...] = ()  # it was fitted on these, so they say nothing of its quality
+
+
+Model = LinearModel | ContextModel
+ModelLike = Model | StrPath | Sequence[float] | np.ndarray
+
+PUBLISHED = {"zhu": LinearModel((0.121779, 0.959710, -0.780245)), "ngo": LinearModel((0.180069, 1.014740, -0.734965))}
+NAMES = (*PUBLISHED, "context")
+
+
+def load_model(theta: ModelLike) -> Model:
+    """The model that a name, a theta file or the three numbers θ0, θ1, θ2 stand for."""
+    if isinstance(theta, Model):
+        return theta
+    if isinstance(theta, str) and theta in NAMES:
+        return PUBLISHED.get(theta) or _built_in(theta)
+    if not isinstance(theta, str | os.PathLike):
+        return _linear_model({"theta": theta})
+    if not Path(theta).is_file():
+        raise InputError(f"{theta}: neither a theta file nor one of {', '.join(NAMES)}")
+    return _read(Path(theta))
+
+
+def save_model(model: Model, path: StrPath) -> None:
+    """Write a theta file. An earlier theta file there is replaced, and anything else is left alone."""
+    path = Path(path)
+    check_destination(path)
+    fields = asdict(model)
+    if isinstance(model, ContextModel):
+        fields["layers"] = [[[float(str(weight)) for weight in row] for row in layer] for layer in model.layers]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_json(path, {"format_version": FORMAT_VERSION, **fields})
+
+
+def check_destination(path: Path) -> None:
+    """Raise unless `path` is free or holds a theta file."""
+    try:
+        if path.is_dir() or (path.exists() and path.stat().st_size):
+            _read(path)
+    except (InputError, OSError) as error:
+        raise OutputError(f"{path}: exists and is no theta file that this release reads, so it is kept") from error
+
+
+@cache
+def _built_in(name: str) -> Model:
+    return _read(Path(__file__).with_name(f"{name}.json"))
+
+
+def _read(path: Path) -> Model:
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f"{path}: past the limit of {MAX_FILE_BYTES:,} bytes for a theta file")
+    fields = read_json(path)
+    version = fields.get("format_version", 1)
+    try:
+        if type(version) not in (int, float) or not version >= 1:
+            raise InputError(f"format_version must be a number from 1 up, not {version!r}")
+        if version > FORMAT_VERSION:
+            raise InputError(f"format version {version} is newer than this release reads; upgrade hazesynth")
+        return _context_model(fields) if "layers" in fields else _linear_model(fields)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+def _linear_model(fields: dict[str, Any]) -> LinearModel:
+    theta = _numbers(fields.get("theta"), 1, "theta must be three numbers")
+    if len(theta) != 3:
+        raise InputError(f"theta must be three numbers, not {len(theta)}")
+    if unknown := set(fields) - {"format_version", "theta", "sigma", "beta"}:
+        raise InputError(f"unknown key {min(unknown)!r}")  # a misspelt beta must not pass for 1
+    beta = float(_numbers(fields.get("beta", 1), 0, "beta must be a number"))
+    if beta < 0:
+        raise InputError(f"beta must not be negative, and is {beta}")
+    sigma = None if fields.get("sigma") is None else float(_numbers(fields["sigma"], 0, "sigma must be a number"))
+    return LinearModel(tuple(theta.tolist()), sigma, beta)
+
+
+def _context_model(fields: dict[str, Any]) -> ContextModel:
+    listed = fields["layers"] if isinstance(fields["layers"], list) else [None]
+    layers = tuple(_numbers(layer, 2, "each layer must be a matrix of numbers").astype(np.float32) for layer in listed)
+    widths = [FEATURE_COUNT, *(layer.shape[1] for layer in layers)]
+    chained = [len(layer) - 1 for layer in layers] == widths[:-1] and widths[-1] == 1
+    if not chained or sum(widths) > MAX_UNITS:
+        raise InputError(f"the layers must lead from {FEATURE_COUNT} features to 1 depth, in {MAX_UNITS} units")
+    scenes = _numbers(fields.get("frida2_scenes", []), 1, "frida2_scenes must be a list of numbers")
+    return ContextModel(layers, tuple(scenes.astype(int).tolist()))
+
+
+def _numbers(value: Any, dimensions: int, rule: str) -> np.ndarray:
+    try:
+        array = np.asarray(value)
+    except ValueError as error:  # rows of unequal length
+        raise InputError(rule) from error
+    if array.dtype.kind not in "fiu" or array.ndim != dimensions or not (np.abs(array) <= _LARGEST).all():
+        raise InputError(f"{rule} within ±{_LARGEST:,.0f}")
+    return array.astype(np.float64)

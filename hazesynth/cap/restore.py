@@ -1,0 +1,123 @@
+"""Removing haze from one image: estimate depth and airlight, then invert I = J·t + A·(1 − t)."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..errors import InputError
+from ..filters import apply_windows, fast_guided_filter, fit_windows, flat_rows
+from ..jit import kernel
+from .models import PUBLISHED, ContextModel, LinearModel, Model, ModelLike, load_model
+from .network import MAX_DEPTH, coarse_view, network_depth
+from .prior import estimate_airlight, linear_depth, patch_minimum
+
+_EPS = 1e-3
+_CONTEXT_RADIUS = 3  # in cells of the network's grid
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Variant:
+    smooths_minimum: bool
+    radius: int
+    subsample: float
+    transmission: tuple[float, float]
+
+
+_VARIANTS = {
+    "repo": _Variant(smooths_minimum=False, radius=15, subsample=3.75, transmission=(0.05, 1.0)),
+    "paper": _Variant(smooths_minimum=True, radius=30, subsample=1, transmission=(0.1, 0.9)),
+}
+
+
+class Dehazed(NamedTuple):
+    image: np.ndarray  # RGB uint8, H×W×3
+    depth: np.ndarray  # float32, H×W: the model's estimate after smoothing
+    transmission: np.ndarray  # float32, H×W: as applied, so within the variant's limits
+    airlight: np.ndarray  # RGB on 0–1
+
+
+def dehaze(image: np.ndarray, theta: ModelLike = "zhu", variant: str = "repo") -> np.ndarray:
+    """Remove haze by the colour attenuation prior (Zhu, Mai and Shao, 2015). RGB uint8, H×W×3, in and out.
+
+    `theta` is "zhu", "ngo", "context" (the best), a theta file, a fitted model or the numbers θ0, θ1, θ2.
+    `variant` is "repo", the authors' program, or "paper", the steps in their article.
+
+    >>> hazy = np.full((40, 40, 3), 230, np.uint8)
+    >>> hazy[20:] = 180
+    >>> dehaze(hazy)[[0, -1], 0, 0].tolist()
+    [230, 119]
+    """
+    return dehaze_with_maps(image, theta, variant).image
+
+
+def dehaze_with_maps(image: np.ndarray, theta: ModelLike = "zhu", variant: str = "repo") -> Dehazed:
+    """As `dehaze`, with the depth, transmission and airlight that it used."""
+    model = model_for(theta, variant)
+    image = np.asarray(image)
+    if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3 or not image.size:
+        raise InputError(f"the image must be RGB uint8, H×W×3, not {image.dtype} of shape {image.shape}")
+    image = np.ascontiguousarray(image)
+    if isinstance(model, ContextModel):
+        depth, airlight = _context_estimate(image, model)
+        transmission = _transmission(depth, 1.0, (np.exp(-MAX_DEPTH), 1.0))
+    else:
+        depth, airlight = _linear_estimate(image, model, _VARIANTS[variant])
+        transmission = _transmission(depth, model.beta, _VARIANTS[variant].transmission)
+    restored = _invert_haze(flat_rows(image), transmission, *airlight).reshape(image.shape)
+    return Dehazed(restored, depth, transmission, airlight.astype(np.float64) / 255)
+
+
+def model_for(theta: ModelLike, variant: str) -> Model:
+    """The model that `theta` stands for, if `variant` suits it."""
+    if variant not in _VARIANTS:
+        raise InputError(f"variant must be {' or '.join(_VARIANTS)}, not {variant!r}")
+    model = load_model(theta)
+    if isinstance(model, ContextModel) and variant != "repo":
+        raise InputError(f"a context model has steps of its own, so the {variant} variant does not apply to it")
+    return model
+
+
+def context_airlight(image: np.ndarray) -> np.ndarray:
+    """The airlight that a context model works from, on 0–255: the one that Zhu's θ finds."""
+    return estimate_airlight(image, patch_minimum(linear_depth(image, PUBLISHED["zhu"].theta)))
+
+
+def _linear_estimate(image: np.ndarray, model: LinearModel, variant: _Variant) -> tuple[np.ndarray, np.ndarray]:
+    rough = linear_depth(image, model.theta)
+    minimum = patch_minimum(rough)
+    airlight = estimate_airlight(image, minimum)
+    if variant.smooths_minimum:
+        rough = minimum
+    return fast_guided_filter(image, rough, variant.radius, _EPS, variant.subsample), airlight
+
+
+def _context_estimate(image: np.ndarray, model: ContextModel) -> tuple[np.ndarray, np.ndarray]:
+    airlight, view = context_airlight(image), coarse_view(image)
+    rough = network_depth(model.layers, view, airlight)
+    return apply_windows(fit_windows(view, rough, _CONTEXT_RADIUS, _EPS), image), airlight
+
+
+def _transmission(depth: np.ndarray, beta: float, limits: tuple[float, float]) -> np.ndarray:
+    exponent = depth * np.float32(-beta)
+    exponent.clip(*np.log(limits).astype(np.float32), out=exponent)
+    return np.exp(exponent, out=exponent)
+
+
+@kernel
+def _invert_haze(rows: np.ndarray, transmission: np.ndarray, red: float, green: float, blue: float) -> np.ndarray:
+    restored = np.empty_like(rows)
+    for y in range(len(rows)):
+        hazy, out, shares = rows[y], restored[y], transmission[y]
+        for x in range(len(shares)):
+            gain = np.float32(1) / shares[x]
+            out[3 * x] = _amplified(hazy[3 * x], red, gain)
+            out[3 * x + 1] = _amplified(hazy[3 * x + 1], green, gain)
+            out[3 * x + 2] = _amplified(hazy[3 * x + 2], blue, gain)
+    return restored
+
+
+@kernel
+def _amplified(level: int, airlight: float, gain: float) -> np.int32:
+    rounded = (np.float32(level) - airlight) * gain + airlight + np.float32(0.5)
+    return np.int32(min(max(rounded, np.float32(0)), np.float32(255)))
