@@ -1,6 +1,8 @@
 """What every command shares: --json, one-line errors, notes, progress and tables."""
 
+import atexit
 import functools
+import gc
 import json
 import math
 import sys
@@ -21,6 +23,10 @@ seed_option = click.option("--seed", type=click.IntRange(0, 2**63 - 1), default=
 workers_option = click.option("--workers", type=int, help="Threads to use.  [default: one a core]")
 
 
+def choice(*words: str) -> click.Choice:
+    return click.Choice(words, case_sensitive=False)
+
+
 @dataclass(frozen=True)
 class Result:
     """What a command has to say: `data` under --json, and `text` otherwise."""
@@ -36,6 +42,9 @@ def command(name: str) -> Callable[[Callable[..., Result]], click.Command]:
     def decorate(function: Callable[..., Result]) -> click.Command:
         @functools.wraps(function)
         def run(as_json: bool, **arguments: Any) -> None:
+            # Numba and torch make a million objects on import, and scanning them again and again costs 0.3 s.
+            gc.set_threshold(100_000)
+            atexit.register(gc.freeze)
             try:
                 result = function(**arguments)
             except HazesynthError as error:

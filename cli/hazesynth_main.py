@@ -2,11 +2,11 @@
 
 import click
 
-from . import make
+from . import curate, equidist, make
 from .common import SETTINGS
 
 
-@click.group(context_settings=SETTINGS, commands=[*make.COMMANDS])
+@click.group(context_settings=SETTINGS, commands=[*make.COMMANDS, *equidist.COMMANDS, *curate.COMMANDS])
 @click.version_option(package_name="hazesynth")
 def main() -> None:
     """Make, check and curate foggy image datasets; remove haze and score the result."""

@@ -1,18 +1,15 @@
 """The commands that build datasets."""
 
 import tomllib
-from collections import Counter
 from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from .common import PATH, Result, command, note, progress_display, seed_option, table, workers_option
-
-if TYPE_CHECKING:
-    from hazesynth.dataset.reader import Dataset
+from .common import PATH, Result, choice, command, note, progress_display, seed_option, workers_option
+from .summary import dataset_result
 
 # Options that set a recipe's key. They default to None, so that the recipe's own value stands.
 _KEYS = {
@@ -57,10 +54,6 @@ def _options(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
     return decorate
 
 
-def _words(*words: str) -> click.Choice:
-    return click.Choice(words, case_sensitive=False)
-
-
 _running = _options(
     click.option("--truth", is_flag=True, default=None, help="Also store each frame's clear image and depth."),
     workers_option,
@@ -76,7 +69,7 @@ _raw_depth = click.option("--raw-depth", is_flag=True, default=None, help="Use N
 @click.option("--frames", type=int, help="Frames to use.  [default: 1000]")
 @click.option("--images", type=int, help="Foggy images in all.  [default: 4934]")
 @click.option("--test-per-level", type=int, help="Test images of each level.  [default: 100]")
-@click.option("--split", type=_words("room", "image", "official"), default="room", help="What is kept out of training.")
+@click.option("--split", type=choice("room", "image", "official"), default="room", help="What is kept out of training.")
 @_splits
 @click.option(
     "--depth-scale",
@@ -87,7 +80,7 @@ _raw_depth = click.option("--raw-depth", is_flag=True, default=None, help="Use N
 )
 @click.option(
     "--depth-map",
-    type=_words("measured", "equidistributed"),
+    type=choice("measured", "equidistributed"),
     default="measured",
     help="Whether to flatten each frame's depth histogram.",
 )
@@ -102,7 +95,7 @@ def make_indf(nyu: Path, **options: Any) -> Result:
 @command("make-cap")
 @click.argument("photos", type=PATH)
 @click.option("--out", type=PATH, default="cap", help="The dataset's folder.")
-@click.option("--sampler", type=_words("enhanced", "plain", "uniform"), default="enhanced", help="How depth is drawn.")
+@click.option("--sampler", type=choice("enhanced", "plain", "uniform"), default="enhanced", help="How depth is drawn.")
 @click.option("--bins", type=int, default=254, help="Bins of the depth histogram.")
 @seed_option
 @_running
@@ -140,7 +133,7 @@ def make_cap(photos: Path, **options: Any) -> Result:
 @click.option("--images", type=int, help="Foggy images in all.")
 @click.option("--per-frame", type=int, help="Foggy images a frame.")
 @click.option(
-    "--split", type=_words("group", "room", "image", "official", "none"), help="What is kept out of training."
+    "--split", type=choice("group", "room", "image", "official", "none"), help="What is kept out of training."
 )
 @click.option("--test-fraction", type=float, help="The test split's share.")
 @click.option("--test-per-level", type=int, help="Test images of each level.")
@@ -165,15 +158,17 @@ def make(source: Path, recipe: str, preview: Path | None, **options: Any) -> Res
 
 
 @command("fetch")
-@click.argument("name", type=_words("nyu"))
+@click.argument("name", type=choice("nyu"))
 @click.option("--out", type=PATH, default="nyu.mat", help="Where the file goes.")
-def fetch(name: str, out: Path) -> Result:
+@click.option("--url", help="A mirror to use instead of NYU's server.")
+@click.option("--sha256", help="The checksum to expect instead of the official file's.")
+def fetch(name: str, out: Path, url: str | None, sha256: str | None) -> Result:
     """Download NYU-Depth V2 (3 GB), resuming if interrupted, and check its SHA-256."""
-    from hazesynth.sources.fetch import NYU, download
+    from hazesynth.sources.fetch import NYU_SHA256, NYU_URL, download
 
     with progress_display() as progress:
-        download(NYU, out, progress=progress)
-    return Result({"path": out, "sha256": NYU.sha256}, f"{out}: complete, and its SHA-256 is right")
+        download(url or NYU_URL, sha256 or NYU_SHA256, out, progress=progress)
+    return Result({"path": out, "sha256": sha256 or NYU_SHA256}, f"{out}: complete, and its SHA-256 is right")
 
 
 def _settings(options: dict[str, Any]) -> dict[str, Any]:
@@ -205,32 +200,6 @@ def _build(source: Path, recipe: str, **options: Any) -> Result:
             note=note,
         )
     return dataset_result(dataset)
-
-
-def dataset_result(dataset: "Dataset") -> Result:
-    """What a command says of the dataset that it wrote."""
-    rows, shards = dataset.samples, dataset.manifest["shards"]
-    splits = Counter(row["split"] for row in rows)
-    data: dict[str, Any] = {
-        "path": dataset.path,
-        "samples": len(rows),
-        "train": splits["train"],
-        "test": splits["test"],
-        "frames": len({row["frame"] for row in rows}),
-        "groups": len({row["group"] for row in rows}),
-        "shards": len(shards),
-        "bytes": sum(shard["bytes"] for shard in shards),
-        "beta_unit": dataset.beta_unit,
-    }
-    text = "{path}: {samples} images ({train} train, {test} test) of {frames} frames".format(**data)
-    text += f", {data['bytes'] / 1e6:,.0f} MB in {len(shards)} shards"
-    if dataset.levels:
-        counts, levels = Counter((row["split"], row["level"]) for row in rows), range(1, dataset.levels.count + 1)
-        data["levels"] = {split: [counts[split, level] for level in levels] for split in sorted(splits, reverse=True)}
-        text += "\n" + table(["level", *map(str, levels)], ([name, *row] for name, row in data["levels"].items()))
-    if dataset.beta_unit:
-        text += f"\nβ is {dataset.beta_unit}."
-    return Result(data, text)
 
 
 COMMANDS = [make_indf, make_cap, make, fetch]

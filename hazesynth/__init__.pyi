@@ -1,3 +1,8 @@
+from .curate.audit import audit_dataset as audit_dataset
+from .curate.export import export_dataset as export_dataset
+from .curate.importing import import_photos as import_photos
+from .curate.report import write_report as write_report
+from .curate.subset import subset_dataset as subset_dataset
 from .dataset.levels import beta_for as beta_for
 from .dataset.reader import Dataset as Dataset
 from .dataset.reader import open_dataset as open_dataset
@@ -13,6 +18,7 @@ from .fog.model import Fog as Fog
 from .fog.model import add_fog as add_fog
 from .images import read_image as read_image
 from .recipes.make import make_dataset as make_dataset
+from .recipes.transform import RandomFog as RandomFog
 from .sources import open_source as open_source
 from .sources.base import SourceOptions as SourceOptions
 from .sources.holes import fill_depth as fill_depth

@@ -48,31 +48,22 @@ class Bins:
         working = np.float32 if dtype == np.float32 else np.float64
         return cls(edges.astype(working), np.stack([first, last], axis=1).astype(np.float64), whole)
 
-    def count(self, values: np.ndarray) -> np.ndarray:
-        """The histogram of a flat array of the edges' dtype. NaN and values out of range are refused."""
+    def assign(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each value's bin, and the histogram, for a flat array of the edges' dtype. Strays are refused."""
+        labels = np.empty(len(values), np.min_scalar_type(len(self.spans) - 1))
         counts = np.zeros(len(self.spans), np.int64)
-        stray = _count_until_stray(values, self.edges, counts)
+        stray = _assign_until_stray(values, self.edges, labels, counts)
         if stray < len(values):
-            cause = "is not a number from" if np.isnan(values[stray]) else "is outside the range"
-            raise InputError(f"value {stray}, {values[stray]}, {cause} {self.edges[0]:g} to {self.edges[-1]:g}")
-        return counts
+            if np.isnan(values[stray]):
+                raise InputError(f"value {stray} is NaN")
+            low, high = self.edges[[0, -1]]
+            raise InputError(f"value {stray}, {values[stray]}, is outside the range {low:g} to {high:g}")
+        return labels, counts
 
 
 def _ends(dtype: np.dtype) -> tuple[float, float]:
     info = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
     return float(info.min), float(info.max)
-
-
-@kernel(inline="always")
-def bin_of(value: float, edges: np.ndarray, low: float, per_unit: float) -> np.uint64:
-    """The bin of a value in range. Unsigned indices spare Numba its test for negative ones."""
-    one, last = np.uint64(1), np.uint64(len(edges) - 2)
-    k = min(np.uint64(np.int64((value - low) * per_unit)), last)
-    while value < edges[k]:
-        k -= one
-    while k < last and value >= edges[k + one]:
-        k += one
-    return k
 
 
 @kernel(inline="always")
@@ -82,11 +73,17 @@ def value_in(first: float, last: float, fraction: float, whole: bool) -> float:
 
 
 @kernel
-def _count_until_stray(values: np.ndarray, edges: np.ndarray, counts: np.ndarray) -> int:
+def _assign_until_stray(values: np.ndarray, edges: np.ndarray, labels: np.ndarray, counts: np.ndarray) -> int:
     low, high = np.float64(edges[0]), np.float64(edges[-1])
     per_unit = len(counts) / (high - low)
+    one, last = np.uint64(1), np.uint64(len(counts) - 1)  # unsigned indices spare Numba its test for negative ones
     for position in range(len(values)):
-        if not low <= values[position] <= high:
+        value = values[position]
+        if not low <= value <= high:
             return position
-        counts[bin_of(values[position], edges, low, per_unit)] += 1
+        k = min(np.uint64(np.int64((value - low) * per_unit)), last)
+        if not edges[k] <= value < edges[k + one]:  # rounding, within an ulp or so of an edge
+            k = min(np.uint64(np.searchsorted(edges, value, side="right") - 1), last)
+        labels[position] = k
+        counts[k] += 1
     return len(values)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .bins import Bins, bin_of, value_in
+from .bins import Bins, value_in
 from .jit import kernel
 
 Rng = np.random.Generator | int | None
@@ -64,7 +64,7 @@ def _rebalance(
     array = np.asarray(values)
     bins = Bins.over(array, operator.index(bin_count), limits)
     flat = np.array(array, bins.edges.dtype, order="C").reshape(-1)
-    counts = bins.count(flat)
+    labels, counts = bins.assign(flat)
     generator = np.random.default_rng(rng)
     if plan_moves is None:
         order = np.argsort(flat)
@@ -74,7 +74,7 @@ def _rebalance(
         moves = plan_moves(counts)
         leaving = np.bincount(moves.origin, moves.amount, bin_count).astype(np.int64)
         if leaving.any():
-            movers = _pick_movers(flat, bins.edges, counts, leaving, generator)
+            movers = _pick_movers(labels, counts, leaving, generator)
             _land(flat, movers, moves.target, moves.amount, bins.spans, bins.whole, generator)
     return flat.astype(array.dtype, copy=False).reshape(array.shape)
 
@@ -125,12 +125,10 @@ def _nearest_flat_counts(counts: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _pick_movers(
-    values: np.ndarray, edges: np.ndarray, counts: np.ndarray, leaving: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
+def _pick_movers(labels: np.ndarray, counts: np.ndarray, leaving: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The positions of `leaving[k]` random values of each bin k: bin after bin, in random order within one."""
     seat = np.cumsum(counts) - counts
-    chosen = np.zeros(len(values), np.bool_)
+    chosen = np.zeros(len(labels), np.bool_)
     for k in range(len(counts)):
         for last in range(counts[k] - leaving[k], counts[k]):  # Floyd's sampling: one draw a pick
             pick = int(rng.random() * (last + 1))
@@ -138,9 +136,7 @@ def _pick_movers(
     start = np.cumsum(leaving) - leaving
     found = np.zeros_like(leaving)
     movers = np.empty(leaving.sum(), np.uint32)
-    low, per_unit = np.float64(edges[0]), len(counts) / (np.float64(edges[-1]) - edges[0])
-    for position in range(len(values)):
-        k = bin_of(values[position], edges, low, per_unit)
+    for position, k in enumerate(labels):
         if chosen[np.uint64(seat[k])]:
             slot = start[k] + int(rng.random() * (found[k] + 1))  # shuffles as it fills
             movers[start[k] + found[k]] = movers[slot]

@@ -2,7 +2,7 @@
 
 import json
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
@@ -32,6 +32,18 @@ def write_file(path: Path, content: bytes | str, *, scratch: Path | None = None)
     """Write all of `content`, text as UTF-8, or leave `path` as it was."""
     with replacing(path, scratch=scratch) as partial:
         partial.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def refuse_overwriting(output: Path, inputs: Iterable[Path]) -> None:
+    """Refuse an output that is one of the inputs, under whatever name."""
+    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise OutputError(f"{output}: is an input, and would be overwritten; choose another name")
+
+
+def refuse_occupied(folder: Path) -> None:
+    """Refuse an output folder that holds anything."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise OutputError(f"{folder}: already holds something else; choose another --out")
 
 
 def write_json(path: Path, value: object, *, scratch: Path | None = None) -> None:

@@ -3,20 +3,23 @@
 import io
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
 
-from .errors import InputError
+from .errors import InputError, name_some
 from .files import StrPath
+from .parallel import Note, map_in_order
 from .png import decode_own_png
 
 IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
 MAX_PIXELS = 80_000_000
 _FORMATS = ("PNG", "JPEG", "BMP", "PPM", "TIFF", "WEBP")
+_JPEG_END = b"\xff\xd9"
+_BATCH = 16
 
 
 def natural_order(path: Path) -> tuple[list[str | int], str]:
@@ -67,6 +70,32 @@ def opened_image(data: bytes | Path, name: object) -> Iterator[Image.Image]:
         raise InputError(f"{name}: not an image, or a damaged one") from error
     except (OSError, SyntaxError, ValueError) as error:
         raise InputError(f"{name}: a damaged image ({error})") from error
+
+
+def damage_in(path: Path) -> str | None:
+    """Why an image file cannot be used, if it cannot. This is much quicker than decoding it."""
+    data = path.read_bytes()
+    try:
+        with opened_image(data, path) as image:
+            if image.format == "PNG":
+                image.verify()
+            elif not (image.format == "JPEG" and data.endswith(_JPEG_END)):
+                image.load()
+    except InputError as error:
+        return str(error)
+    return None
+
+
+def sound_images(paths: Sequence[Path], note: Note) -> list[Path]:
+    """The image files that can be used. `note` is told of the others."""
+    batches = [paths[start : start + _BATCH] for start in range(0, len(paths), _BATCH)]
+    found = map_in_order(lambda batch: [damage_in(path) for path in batch], batches)
+    damage = [line for batch in found for line in batch]
+    if all(damage):
+        raise InputError(str(damage[0]))
+    if any(damage):
+        note(f"Left out unusable files: {name_some([line for line in damage if line])}.")
+    return [path for path, line in zip(paths, damage, strict=True) if not line]
 
 
 def decode_image(data: bytes, name: object = "image") -> np.ndarray:

@@ -3,11 +3,11 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
 
-from .errors import InputError
+from .errors import InputError, OutputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -15,10 +15,14 @@ Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]
 """Called with a stage's name, the units done and the units in all."""
 
+Note = Callable[[str], object]
+"""Called with a sentence that the user should see, such as which files were left out."""
+
 Workers = int | Executor | None
 """A number of local threads, an executor of the caller's own, or None for one thread a core."""
 
 MAX_WORKERS = 1024
+_LARGE_BLOCK = 30 * 2**20
 
 
 def silent(stage: str, done: int, total: int) -> None:
@@ -49,6 +53,9 @@ def map_in_order(
     count = core_count() if workers is None else workers
     if not 1 <= count <= MAX_WORKERS:
         raise InputError(f"workers must be 1 to {MAX_WORKERS}, not {count}")
+    # Once glibc has freed a block this large, it keeps smaller ones for reuse, instead of returning each
+    # image's pages to the system and faulting them in again.
+    bytes(_LARGE_BLOCK)
     with ThreadPoolExecutor(count) as threads:
         yield from _map_ahead(threads, 3 * count, function, items, stage, progress)
 
@@ -78,7 +85,7 @@ def _map_ahead(
 def dask_executor(address: str) -> Iterator[Executor]:
     """An executor on the Dask cluster whose scheduler is at `address`."""
     try:
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError as error:
         raise InputError("a scheduler needs Dask: install hazesynth with its [dask] extra") from error
     try:
@@ -86,4 +93,7 @@ def dask_executor(address: str) -> Iterator[Executor]:
     except (OSError, ValueError) as error:
         raise InputError(f"{address}: no Dask scheduler answers there ({error})") from error
     with client:
-        yield client.get_executor(pure=False)
+        try:
+            yield client.get_executor(pure=False)
+        except (KilledWorker, CancelledError) as error:
+            raise OutputError(f"{address}: the cluster lost the work; the same command resumes it") from error

@@ -3,7 +3,7 @@
 import struct
 
 import numpy as np
-from isal import isal_zlib
+from isal import igzip_lib, isal_zlib
 
 from .jit import kernel
 
@@ -37,7 +37,7 @@ def decode_own_png(data: bytes, max_pixels: int) -> np.ndarray | None:
     inflater, expected = isal_zlib.decompressobj(), height * (1 + width * size)
     try:
         inflated = inflater.decompress(memoryview(data)[41:-16], expected + 1)
-    except isal_zlib.error:
+    except igzip_lib.IsalError:
         return None
     if len(inflated) != expected or not inflater.eof:
         return None

@@ -13,6 +13,7 @@ from .errors import InputError
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+_MARKED = re.compile(r"[-+]?(\d{1,3}([.,]\d{3})+|\d*)[.,]\d+([eE][-+]?\d+)?")
 _SPACING = re.compile(r"(?<=\d)[\s'’](?=\d{3}(\D|$))")
 
 
@@ -37,6 +38,11 @@ def unguarded(cell: str) -> str:
 
 def _guarded(value: Any) -> Any:
     return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
+
+
+def words_in(text: str) -> list[str]:
+    """The words and numbers in a name, in lower case: "visibilityKm (2)" has visibility, km and 2."""
+    return re.findall(r"\d+|[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).casefold())
 
 
 def read_text(path: Path) -> str:
@@ -70,7 +76,7 @@ def parse_numbers(cells: Sequence[str], name: object, *, comma_locale: bool = Fa
     refused, and so is 1.234 under `comma_locale`, which a table split by semicolons suggests.
     """
     cells = [_SPACING.sub("", cell).replace("−", "-") for cell in cells]
-    marked = [cell for cell in cells if re.fullmatch(r"[-+]?[\d.,]*[.,]\d*([eE][-+]?\d+)?", cell) and cell.strip(".,")]
+    marked = [cell for cell in cells if _MARKED.fullmatch(cell)]
     decimals = {mark: cell for cell in marked if (mark := _decimal_mark(cell))}
     if len(decimals) > 1:
         raise InputError(f"{name}: mixes decimal marks, as in {decimals['.']} and {decimals[',']}; use one of them")

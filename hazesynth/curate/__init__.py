@@ -1,0 +1,1 @@
+"""Importing real photos, and checking, cutting, reporting on and exporting datasets."""

@@ -89,7 +89,7 @@ def read_table(folder: Path, manifest: dict[str, Any]) -> list[Row]:
         raise DatasetError(f"{path}: damaged or edited (its checksum differs); use `hazesynth subset` to change a set")
     lines = csv.reader(io.StringIO(content.decode(), newline=""))
     parsers = {name: _PARSERS[entry["columns"][name]] for name in map(unguarded, next(lines))}
-    rows = [
+    rows: list[Row] = [
         {name: parse(cell) if cell else None for (name, parse), cell in zip(parsers.items(), cells, strict=True)}
         for cells in lines
     ]

@@ -33,6 +33,9 @@ class Dataset:
             self.contrast = float(manifest["contrast"])
             self.levels = Levels.from_json(manifest["levels"], self.contrast) if manifest["levels"] else None
             self.beta_unit: str | None = manifest["beta_unit"]
+            self.provenance: dict[str, Any] = {key: manifest[key] for key in ("recipe", "seed", "source")}
+            if "parents" in manifest:
+                self.provenance["parents"] = manifest["parents"]
             self.plain_fog = bool(manifest["plain_fog"])
             self.fingerprint = digest([manifest["samples"], manifest["shards"], manifest["levels"]])
             self._shards = {entry["name"]: ShardReader(self.path, entry) for entry in manifest["shards"]}

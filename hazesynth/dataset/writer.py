@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import InputError, OutputError
-from ..files import locked, read_json, replacing, write_file, write_json
+from ..files import locked, read_json, refuse_occupied, replacing, write_file, write_json
 from ..parallel import Progress, Workers, map_in_order, silent
 from .layout import COLUMNS, FORMAT_VERSION, MANIFEST, MAX_SAMPLES, SPLITS, TABLE, UNFINISHED, Row, digest, table_of
 from .reader import Dataset, open_dataset, verify_dataset
@@ -67,8 +67,8 @@ def write_dataset(
     work = out / UNFINISHED
     if (out / MANIFEST).exists():
         return _finished_earlier(out, job, source_changed_ns, progress)
-    if out.exists() and not work.is_dir() and (not out.is_dir() or any(out.iterdir())):
-        raise OutputError(f"{out}: already holds something else; choose another --out")
+    if not work.is_dir():
+        refuse_occupied(out)
     work.mkdir(parents=True, exist_ok=True)
     with locked(work / "lock", out):
         if (out / MANIFEST).exists():  # another command finished it just now

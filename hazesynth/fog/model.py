@@ -16,6 +16,7 @@ from .scattering import blend, transmission_of
 Airlight = float | Sequence[float] | np.ndarray | Literal["estimated", "sky"]
 Rng = np.random.Generator | int | None
 
+_BRIGHTEST_FLOAT = 8  # leaves room for highlights, and still catches floats in 0–255
 _EDGE_RADIUS = 1 / 60  # of the shorter side
 
 
@@ -42,6 +43,8 @@ class Fog:
         """The RGB image in this fog, in its own dtype: uint8, uint16, or float in 0–1. Sky has infinite depth."""
         dtype = np.asarray(image).dtype
         image, depth = _checked(image, depth)
+        if dtype.kind == "f" and image[::4, ::4].max() > _BRIGHTEST_FLOAT:
+            raise InputError("a float image must run from 0 to 1: divide it by 255")
         generator = np.random.default_rng(rng) if self.patchiness or self.cloudiness else None
         transmission = self.transmission(image, depth, generator, intrinsics=intrinsics)
         airlight, white = self.airlight_in(image, depth), _white(image)

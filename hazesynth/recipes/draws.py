@@ -50,7 +50,8 @@ class Draw:
             raise InputError(f"{form} must ascend, as in [0.5, 2]")
         if form == "range":
             count = whole(1, MAX_LEVELS)(spec.get("bins", 1))
-            points = [float(f"{edge:.12g}") for edge in (np.geomspace if log else np.linspace)(*points, count + 1)]
+            spaced = (np.geomspace if log else np.linspace)(points[0], points[1], count + 1)
+            points = [float(f"{edge:.12g}") for edge in spaced]
         return cls(edges=tuple(points), log=log, balanced=len(points) > 2)
 
     @property

@@ -1,6 +1,6 @@
 """From a source and a recipe to a dataset."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -8,15 +8,12 @@ from ..dataset.reader import Dataset
 from ..dataset.writer import write_dataset
 from ..errors import OutputError
 from ..files import StrPath
-from ..parallel import Progress, Workers, silent
+from ..parallel import Note, Progress, Workers, silent
 from ..sources import open_source
 from ..sources.base import Source, changed_ns
 from .plan import plan_samples
-from .recipe import Recipe, load_recipe
+from .recipe import Recipe, RecipeLike, load_recipe
 from .render import Renderer, is_plain
-
-RecipeLike = StrPath | Mapping[str, Any] | Recipe
-Note = Callable[[str], object]
 
 _LOCAL_PATHS = {"split.file": None, "source.depth_folder": None}  # they would make the bytes differ by machine
 

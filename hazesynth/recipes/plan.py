@@ -15,6 +15,7 @@ from .recipe import Recipe
 from .splits import DEFAULT_TEST_FRACTION, pick, repeat_to, split_evenly, split_groups
 from .survey import refuse_blank_levels, survey_depth
 
+_SEEDS = 10**15  # spreadsheets keep 15 digits
 _BLOCK_A_LEVEL = 10
 _SURVEYED_AT_LEAST = 32
 
@@ -31,7 +32,7 @@ def plan_samples(
 ) -> Plan:
     """Settle each sample's frame, split, fog and seed. Of the pixels, only a little depth is read."""
     rng = np.random.default_rng(seed)
-    beta_unit = beta_unit_of(source, recipe)
+    beta_unit = beta_unit_of(source.unit, recipe)
     levels = levels_of(recipe, beta_unit)
     frames, is_test, columns = _lay_out(source, recipe, levels, rng)
 
@@ -51,13 +52,10 @@ def plan_samples(
                 members = members[np.argsort(median[frames[members]], kind="stable")]
                 block = draw.bins * int(np.clip(len(members) // draw.bins // _BLOCK_A_LEVEL, 1, _BLOCK_A_LEVEL))
             columns[name][members] = draw.sample(len(members), rng, block)
-    if levels:
-        columns["level"] = levels.of(columns[recipe.density])
-    if recipe.density == "visibility":
-        columns["beta"] = beta_for(1, recipe["fog.contrast"]) / columns["visibility"]
+    columns |= labels_of(columns[recipe.density], recipe, levels)
     refuse_blank_levels(columns["beta"] * near[frames], columns.get("level"), source, recipe)
 
-    columns |= {"frame": frames, "seed": rng.integers(10**15, size=len(frames))}  # spreadsheets keep 15 digits
+    columns |= {"frame": frames, "seed": rng.integers(_SEEDS, size=len(frames))}
     columns["split"] = np.where(is_test, "test", "train")
     groups = source.groups or source.names
     rows = [
@@ -68,20 +66,35 @@ def plan_samples(
     return Plan(rows, levels, beta_unit)
 
 
-def beta_unit_of(source: Source, recipe: Recipe) -> str:
+def draw_row(recipe: Recipe, levels: Levels | None, rng: np.random.Generator, density: float | None = None) -> Row:
+    """One row on its own, outside any plan, with the given density or a random one."""
+    columns = {name: draw.at(rng.random(1)) for name, draw in recipe.draws.items()}
+    if density is not None:
+        columns[recipe.density] = np.array([density])
+    columns |= labels_of(columns[recipe.density], recipe, levels) | {"seed": rng.integers(_SEEDS, size=1)}
+    return {name: column.item() for name, column in columns.items()}
+
+
+def labels_of(density: np.ndarray, recipe: Recipe, levels: Levels | None) -> dict[str, np.ndarray]:
+    """The columns that follow from the drawn density."""
+    beta = density if recipe.density == "beta" else beta_for(1, recipe["fog.contrast"]) / density
+    return {"beta": beta} | ({"level": levels.of(density)} if levels else {})
+
+
+def beta_unit_of(depth_unit: str | None, recipe: Recipe) -> str:
     """What β is per, given the source's depth and the recipe's scale."""
     scale = recipe["depth.scale"]
     if recipe["depth.map"] == "random":
         unit = "per unit of random depth"
-    elif source.unit == "relative" and scale != "frame-max":
-        raise InputError(f"{source.path}: relative depth has no metres; use --depth-scale frame-max, with β")
+    elif depth_unit == "relative" and scale != "frame-max":
+        raise InputError("relative depth has no metres; use --depth-scale frame-max, with β")
     elif recipe["depth.map"] == "equidistributed":
         unit = "per unit of equidistributed depth"
     elif scale == "frame-max":
         unit = "per frame's greatest depth"
     else:
         unit = PER_METRE if scale == "metres" else f"per {scale:g} metres"
-        unit = unit.replace("metre", "assumed metre") if source.unit == "assumed metres" else unit
+        unit = unit.replace("metre", "assumed metre") if depth_unit == "assumed metres" else unit
     if recipe.density == "visibility" and unit not in (PER_METRE, "per assumed metre"):
         raise InputError(f"a visibility needs measured depth in metres, but β here is {unit}; set fog.beta instead")
     return unit

@@ -30,7 +30,10 @@ _DRAWN = (
 
 def _drawn(name: str, spec: Any) -> Any:
     Draw.parse(name, spec)
-    return {plain_name(key): value for key, value in spec.items()} if isinstance(spec, dict) else number(spec)
+    if not isinstance(spec, dict):
+        return number(spec)
+    plain: dict[str, Callable[[Any], Any]] = {"scale": plain_name, "bins": int}
+    return {plain_name(key): plain.get(plain_name(key), numbers)(value) for key, value in spec.items()}
 
 
 def _airlight(spec: Any) -> Any:
@@ -135,7 +138,10 @@ class Recipe:
         return nested
 
 
-def load_recipe(recipe: StrPath | Mapping[str, Any] | Recipe) -> Recipe:
+RecipeLike = StrPath | Mapping[str, Any] | Recipe
+
+
+def load_recipe(recipe: RecipeLike) -> Recipe:
     """A built-in recipe by name, a .toml file, a dataset's manifest.json, or a table of settings."""
     if isinstance(recipe, Recipe):
         return recipe
@@ -170,7 +176,7 @@ def _from_table(table: Mapping[str, Any], name: str) -> Recipe:
 
 
 def _flattened(table: Mapping[str, Any]) -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in table.items():
         if plain_name(key) in _SECTIONS and isinstance(value, Mapping):
             flat |= {f"{key}.{name}": item for name, item in value.items()}

@@ -1,36 +1,36 @@
 """The renderer: a pure function of a frame and a row of the plan."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
-from typing import Any
 
 import numpy as np
 
-from ..dataset.depth_png import TOP_CODE, encode_depth, farthest
+from ..dataset.depth_png import TOP_CODE, encode_depth
 from ..dataset.layout import Row
 from ..dataset.writer import Sample, Truth
-from ..equidist import equidistribute, equidistribute_plain
 from ..fog.camera import Camera
 from ..fog.geometry import Intrinsics
-from ..fog.model import Fog
+from ..fog.model import Airlight, Fog
 from ..png import encode_png
 from ..sources.base import Frame, Source
+from .depth import depth_quantiles, random_depth_codes, scaled_depth
 from .recipe import Recipe
 
-_DEFAULT_DEPTH_BINS = 254
-_CAMERA_KEYS = [field.name for field in fields(Camera)]
-_IMPERFECTIONS = ("patchiness", "cloudiness", "layer_height")
-_SWITCHES = ("linear_light", "edge_aware")
+_CAMERA_PARTS = [field.name for field in fields(Camera)]
+_FOG_PARTS = [field.name for field in fields(Fog) if field.name not in ("beta", "airlight")]
 
 
 @dataclass(frozen=True)
 class Renderer:
+    """Turns the planned rows of one frame into the files of its samples."""
+
     source: Source
     recipe: Recipe
 
     def __call__(self, rows: list[Row]) -> Iterator[Sample | Truth]:
-        """The samples of one frame, and its truth if the recipe keeps that."""
-        frame, measured = self.frame(rows[0])
+        frame, measured = prepare_frame(self.source.read(rows[0]["frame"]), self.recipe, rows[0]["seed"])
+        if self.source.unit != "metres":
+            measured["depth_scale_m"] = None
         if self.recipe["truth"]:
             files = {"clear.png": encode_png(frame.image)}
             if frame.depth is not None:
@@ -38,75 +38,56 @@ class Renderer:
                 measured |= columns
             yield Truth(files)
         for row in rows:
-            image, row, files = self.sample(frame, row | measured)
-            yield Sample(row, {"hazy.png": encode_png(image), **files})
-
-    def frame(self, row: Row) -> tuple[Frame, Row]:
-        """A row's frame with the depth that the fog will see, and the columns that describe it."""
-        frame = self.source.read(row["frame"])
-        if frame.depth is None or self.recipe["depth.map"] == "random":
-            return Frame(frame.image, None), {"depth_step": 1 / TOP_CODE}
-        depth, divisor = scaled_depth(frame.depth, self.recipe, row["seed"])
-        measured: Row = {"depth_scale_m": None if self.source.unit == "relative" else divisor}
-        if frame.intrinsics and (self.recipe["fog.along_ray"] or "layer_height" in row):
-            measured |= {name: float(value) for name, value in frame.intrinsics._asdict().items()}
-        return frame._replace(depth=depth), measured
-
-    def sample(self, frame: Frame, row: Row) -> tuple[np.ndarray, Row, dict[str, bytes]]:
-        """The foggy image, its completed row, and any other files of the sample."""
-        rng, depth, files = np.random.default_rng(row["seed"]), frame.depth, {}
-        if depth is None:
-            codes = _random_depth(frame.image.shape[:2], self.recipe, row["seed"])
-            depth, files = codes * np.float32(1 / TOP_CODE), {"depth.png": encode_png(codes)}
-        fog = fog_of(row, self.recipe)
-        image = fog.apply(frame.image, depth, rng, intrinsics=intrinsics_of(row))
-        if not isinstance(fog.airlight, float) or fog.tint:
-            colour = fog.airlight_in(frame.image, depth).tolist()
-            row = row | {"airlight": sum(colour) / 3} | {f"airlight_{c}": v for c, v in zip("rgb", colour, strict=True)}
-        return camera_of(row).apply(image, rng), row, files
+            image, row, codes = render(frame, row | measured, self.recipe)
+            files = {"hazy.png": encode_png(image)}
+            if codes is not None:
+                files["depth.png"], row["depth_step"] = encode_png(codes), 1 / TOP_CODE
+            yield Sample(row, files)
 
 
-def scaled_depth(depth: np.ndarray, recipe: Recipe, seed: int) -> tuple[np.ndarray, float]:
-    """The depth that the fog sees, and what it was divided by."""
-    scale = recipe["depth.scale"]
-    divisor = 1.0 if scale == "metres" else (farthest(depth) or 1.0) if scale == "frame-max" else scale
-    if divisor != 1:
-        depth = depth / np.float32(divisor)
-    if recipe["depth.map"] == "equidistributed" and (top := farthest(depth)):
-        depth, solid = depth.copy(), np.isfinite(depth)
-        bins = recipe["depth.bins"] or _DEFAULT_DEPTH_BINS
-        depth[solid] = equidistribute(depth[solid], bins, (0, top), keep_order=True, rng=seed)
-    return depth, divisor
+def prepare_frame(frame: Frame, recipe: Recipe, seed: int) -> tuple[Frame, Row]:
+    """The frame with the depth that the fog will see, and the columns that its samples share."""
+    shared: Row = {name: 1 for name in ("linear_light", "edge_aware", "along_ray") if recipe[f"fog.{name}"]}
+    if frame.intrinsics and ("along_ray" in shared or "layer_height" in recipe.draws):
+        shared |= dict(zip(Intrinsics._fields, map(float, frame.intrinsics), strict=True))
+    elif recipe["fog.along_ray"] == "if-known":
+        shared["along_ray"] = 0
+    if frame.depth is None or recipe["depth.map"] == "random":
+        return frame._replace(depth=None), shared
+    depth, shared["depth_scale_m"] = scaled_depth(frame.depth, recipe, seed)
+    shared["median_depth"] = depth_quantiles(depth[::8, ::8])[1]
+    return frame._replace(depth=depth), shared
 
 
-def fog_of(row: Mapping[str, Any], recipe: Recipe) -> Fog:
-    airlight = row["airlight"] if "airlight" in recipe.draws else recipe["fog.airlight"]
-    along_ray = intrinsics_of(row) is not None if recipe["fog.along_ray"] == "if-known" else recipe["fog.along_ray"]
-    parts: dict[str, Any] = {name: row.get(name) or 0.0 for name in (*_IMPERFECTIONS, "tint")}
-    parts |= {name: bool(recipe[f"fog.{name}"]) for name in _SWITCHES}
-    return Fog(beta=row["beta"], airlight=airlight, along_ray=bool(along_ray), **parts)
+def render(frame: Frame, row: Row, recipe: Recipe) -> tuple[np.ndarray, Row, np.ndarray | None]:
+    """The foggy image, its completed row, and the codes of the depth if that was drawn for this sample."""
+    rng, depth, codes = np.random.default_rng(row["seed"]), frame.depth, None
+    if depth is None:
+        codes = random_depth_codes(frame.image.shape[:2], recipe, row["seed"])
+        depth = codes * np.float32(1 / TOP_CODE)
+    fog = _fog_of(row, row["airlight"] if "airlight" in recipe.draws else recipe["fog.airlight"])
+    image = fog.apply(frame.image, depth, rng, intrinsics=_intrinsics_of(row))
+    if "airlight" not in recipe.draws or fog.tint:
+        red, green, blue = fog.airlight_in(frame.image, depth).tolist()
+        row = row | {"airlight": (red + green + blue) / 3, "airlight_r": red, "airlight_g": green, "airlight_b": blue}
+    camera = Camera(**{name: row[name] for name in _CAMERA_PARTS if name in row})
+    return camera.apply(image, rng), row, codes
 
 
-def camera_of(row: Mapping[str, Any]) -> Camera:
-    return Camera(**{name: row[name] for name in _CAMERA_KEYS if name in row})
-
-
-def intrinsics_of(row: Mapping[str, Any]) -> Intrinsics | None:
-    return Intrinsics(*(row[name] for name in Intrinsics._fields)) if row.get("fx") else None
+def transmission_used(row: Row, depth: np.ndarray, clear: np.ndarray) -> np.ndarray:
+    """The transmission map behind a stored sample, made again from its row and its truth."""
+    return _fog_of(row, 1.0).transmission(clear, depth, row["seed"], intrinsics=_intrinsics_of(row))
 
 
 def is_plain(recipe: Recipe) -> bool:
     """Whether samples are exactly H = J·t + A·(1 − t), with t = exp(−β·d) and the grey A of their row."""
-    extras = recipe.draws.keys() & {*_IMPERFECTIONS, "tint", *_CAMERA_KEYS}
-    switched_on = any(recipe[f"fog.{name}"] for name in (*_SWITCHES, "along_ray"))
-    return "airlight" in recipe.draws and not extras and not switched_on
+    extras = [f"fog.{name}" for name in _FOG_PARTS] + [f"camera.{name}" for name in _CAMERA_PARTS]
+    return "airlight" in recipe.draws and not any(recipe[key] for key in extras)
 
 
-def _random_depth(shape: tuple[int, ...], recipe: Recipe, seed: int) -> np.ndarray:
-    """16-bit codes of a depth in (0, 1) for each pixel. They are balanced as codes, so the stored map is flat."""
-    rng = np.random.default_rng([seed, 1])
-    codes = rng.integers(0, TOP_CODE, shape, np.uint16, endpoint=True)
-    if recipe["depth.sampler"] != "uniform":
-        rebalance = equidistribute_plain if recipe["depth.sampler"] == "plain" else equidistribute
-        codes = rebalance(codes, recipe["depth.bins"] or _DEFAULT_DEPTH_BINS, (0, TOP_CODE), rng=rng)
-    return codes.clip(1, TOP_CODE - 1, out=codes)
+def _fog_of(row: Row, airlight: Airlight) -> Fog:
+    return Fog(beta=row["beta"], airlight=airlight, **{name: row[name] for name in _FOG_PARTS if row.get(name)})
+
+
+def _intrinsics_of(row: Row) -> Intrinsics | None:
+    return Intrinsics(*(row[name] for name in Intrinsics._fields)) if row.get("fx") else None

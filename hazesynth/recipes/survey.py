@@ -7,11 +7,10 @@ import numpy as np
 from ..errors import InputError
 from ..parallel import Progress, Workers, map_in_order
 from ..sources.base import Source
+from .depth import NEAR_SHARE, depth_quantiles, scaled_depth
 from .recipe import Recipe
-from .render import scaled_depth
 
 _FRAMES_A_TASK = 25
-_NEAR_SHARE = 0.05
 # At this β·d, a surface 150 grey levels from the airlight shows as less than 2.
 _BLANK_THICKNESS = 4.4
 
@@ -22,7 +21,7 @@ def survey_depth(
     """The scaled depth of each frame's nearest twentieth, and its median; NaN for frames not surveyed."""
     found = np.full((len(source), 2), np.nan)
     if recipe["depth.map"] == "random":
-        found[:] = _NEAR_SHARE, 0.5
+        found[:] = NEAR_SHARE, 0.5
     else:
         batches = [frames[start : start + _FRAMES_A_TASK].tolist() for start in range(0, len(frames), _FRAMES_A_TASK)]
         survey = partial(_survey, source, recipe)
@@ -31,12 +30,8 @@ def survey_depth(
     return found[:, 0], found[:, 1]
 
 
-def _survey(source: Source, recipe: Recipe, frames: list[int]) -> list[tuple[float, float]]:
-    found = []
-    for frame in frames:
-        depth = np.sort(scaled_depth(source.sample_depth(frame), recipe, frame)[0], axis=None)
-        found.append((float(depth[int(_NEAR_SHARE * len(depth))]), float(depth[len(depth) // 2])))
-    return found
+def _survey(source: Source, recipe: Recipe, frames: list[int]) -> list[tuple[float, float | None]]:
+    return [depth_quantiles(scaled_depth(source.sample_depth(frame), recipe, frame)[0]) for frame in frames]
 
 
 def refuse_blank_levels(near_thickness: np.ndarray, levels: np.ndarray | None, source: Source, recipe: Recipe) -> None:

@@ -79,8 +79,9 @@ class Source(ABC):
         return {"kind": self.kind, "frames": len(self), "fingerprint": fingerprint(self.files, self.names)}
 
 
-def consecutive_blocks(count: int) -> list[str]:
-    blocks = min(count, _BLOCKS_OF_FRAMES)
+def consecutive_blocks(count: int, blocks: int = _BLOCKS_OF_FRAMES) -> list[str]:
+    """A group name for each of `count` items in a row."""
+    blocks = min(count, blocks)
     return [f"block-{index * blocks // count:02d}" for index in range(count)]
 
 

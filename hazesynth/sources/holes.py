@@ -6,18 +6,23 @@ import numpy as np
 from ..errors import InputError
 from ..jit import kernel
 
-_COLOUR_COST = 0.5  # pixels of travel that one grey level of change, summed over R, G and B, is worth
-_VERTICAL_COST = 2.0  # the ground's depth changes from row to row, but hardly along one
-_SKY_DARKEST = 130
-_SKY_ROUGHEST = 12
+# Travel from a measurement to a hole costs 1 a pixel sideways, and:
+_VERTICAL_COST = 2  # a pixel up or down, since the ground's depth changes from row to row
+_COLOUR_COST = 0.25  # a grey level of change, summed over R, G and B
+_SAME_SURFACE = 20  # past this cost, a hole is taken to lie behind the measured surface
+
+_INDOORS_M = 15
+_SKY_DARKEST = 150
+_SKY_ROUGHEST = 8
 
 
-def fill_depth(image: np.ndarray, depth: np.ndarray, *, sky: bool = True, name: object = "depth") -> np.ndarray:
+def fill_depth(image: np.ndarray, depth: np.ndarray, *, sky: bool | None = None, name: object = "depth") -> np.ndarray:
     """Float32 depth without holes, for an RGB uint8 image. Zero, negative and NaN values are holes.
 
-    A hole takes the depth of the measurement that is nearest without crossing an edge of the image. With `sky`,
-    bright, smooth, white-to-blue holes above every measurement in their column become infinitely far.
-    Measured values stay as they are.
+    A hole takes the depth of the measurement that is nearest along the image's smooth regions. If even that is
+    far, it takes the background there, so that a pole does not spread. Bright white-to-blue holes that reach
+    above the measurements become infinitely far if there is `sky`, which by default means that something is
+    more than 15 m away. Measured values stay as they are.
     """
     depth = np.ascontiguousarray(depth, np.float32)
     if depth.shape != image.shape[:2]:
@@ -28,46 +33,66 @@ def fill_depth(image: np.ndarray, depth: np.ndarray, *, sky: bool = True, name: 
     known = depth > 0
     if not known.any():
         raise InputError(f"{name}: holds no depth, only zeros, negative values or NaN")
-    filled = np.where(known, depth, np.float32(0))
-    if sky:
+    measured = np.where(known, depth, np.float32(0))
+    origin, cost = _nearest_measurement(np.ascontiguousarray(image), known)
+    # The background is the farthest measurement beside and below; above, the ground would always be farther.
+    reach = min(depth.shape) // 12 + 1
+    background = cv2.dilate(measured, np.ones((2 * reach, 2 * reach), np.uint8), anchor=(reach, 0))
+    behind = cv2.sepFilter2D(background.take(origin), -1, np.full(reach, 1 / reach), np.ones(1))
+    filled = cv2.medianBlur(np.where(cost <= _SAME_SURFACE, measured.take(origin), behind), 5)
+    if sky or (sky is None and measured.max() > _INDOORS_M):
         filled[_sky_among_holes(image, known)] = np.inf
-    _spread(np.ascontiguousarray(image), filled)
-    return np.where(known, depth, cv2.medianBlur(filled, 5))
+    return np.where(known, depth, filled)
 
 
 def _sky_among_holes(image: np.ndarray, known: np.ndarray) -> np.ndarray:
-    red, green, blue = cv2.split(cv2.blur(image, (3, 3)))
-    roughness = cv2.morphologyEx(blue, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    covered = cv2.dilate(known.view(np.uint8), np.ones((1, 15), np.uint8))
-    above_all = ~np.logical_or.accumulate(covered, axis=0)
-    bluish = cv2.add(blue, 10) >= np.maximum(red, green)
-    return above_all & bluish & (blue >= _SKY_DARKEST) & (roughness <= _SKY_ROUGHEST)
+    """Patches of the sky's colours with no measurement above them, if they are smooth somewhere high up."""
+    red, green, blue = cv2.split(image)
+    covered = cv2.dilate(known.view(np.uint8), np.ones((1, 7), np.uint8))
+    coloured = (blue >= _SKY_DARKEST) & (cv2.add(blue, 10) >= np.maximum(red, green))
+    candidate = coloured & ~np.logical_or.accumulate(covered, axis=0)
+    count, patch = cv2.connectedComponents(candidate.view(np.uint8))
+    high = max(known.any(axis=1).argmax(), len(known) // 8, 1)
+    smooth = cv2.morphologyEx(blue[:high], cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) <= _SKY_ROUGHEST
+    is_sky = np.zeros(count, bool)
+    is_sky[np.asarray(patch[:high][smooth], np.intp)] = True
+    return is_sky.take(np.asarray(patch, np.int32)) & candidate
 
 
 @kernel
-def _spread(image: np.ndarray, depth: np.ndarray) -> None:
-    """A geodesic distance transform, by sweeps down and up, that carries each seed's depth along."""
-    height, width = depth.shape
-    cost = np.where(depth > 0, np.float32(0), np.float32(np.inf))
-    for step in (1, -1, 1, -1):
-        for row in range(height):
-            y = row if step > 0 else height - 1 - row
-            if row:
-                for x in range(width):
-                    _offer(image, depth, cost, y, x, y - step, x, _VERTICAL_COST)
-            for x in range(1, width):
-                _offer(image, depth, cost, y, x, y, x - 1, 1.0)
-            for x in range(width - 2, -1, -1):
-                _offer(image, depth, cost, y, x, y, x + 1, 1.0)
+def _nearest_measurement(image: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A geodesic distance transform, by sweeps down and up: each pixel's cheapest origin, flat, and its cost."""
+    height, width = known.shape
+    origin = np.arange(known.size, dtype=np.int32).reshape(height, width)
+    cost = np.where(known, np.float32(0), np.float32(np.inf))
+    sideways, downward = np.zeros_like(cost), np.zeros_like(cost)
+    for y in range(height):
+        row, above = image[y].ravel(), image[max(y - 1, 0)].ravel()
+        _step_costs(row[3:], row, 1, sideways[y, 1:])
+        _step_costs(row, above, _VERTICAL_COST, downward[y])
+    for sweep in range(3 * height):
+        going_down = sweep // height != 1
+        y = sweep % height if going_down else height - 1 - sweep % height
+        before = max(y - 1, 0) if going_down else min(y + 1, height - 1)
+        costs, origins = cost[y], origin[y]
+        _relax(costs, origins, cost[before], origin[before], downward[max(y, before)])
+        _relax(costs[1:], origins[1:], costs, origins, sideways[y, 1:])
+        _relax(costs[-2::-1], origins[-2::-1], costs[::-1], origins[::-1], sideways[y, :0:-1])
+    return origin, cost
 
 
-@kernel(inline="always")
-def _offer(
-    image: np.ndarray, depth: np.ndarray, cost: np.ndarray, y: int, x: int, from_y: int, from_x: int, length: float
-) -> None:
-    total = cost[from_y, from_x] + length
-    if total < cost[y, x]:
+@kernel
+def _step_costs(pixels: np.ndarray, neighbours: np.ndarray, length: int, out: np.ndarray) -> None:
+    for x in range(len(out)):
+        change = np.int32(0)
         for channel in range(3):
-            total += _COLOUR_COST * abs(np.int32(image[y, x, channel]) - np.int32(image[from_y, from_x, channel]))
-        if total < cost[y, x]:
-            cost[y, x], depth[y, x] = total, depth[from_y, from_x]
+            change += abs(np.int32(pixels[3 * x + channel]) - np.int32(neighbours[3 * x + channel]))
+        out[x] = length + _COLOUR_COST * change
+
+
+@kernel
+def _relax(cost: np.ndarray, origin: np.ndarray, via: np.ndarray, via_origin: np.ndarray, step: np.ndarray) -> None:
+    for x in range(len(cost)):
+        total, current = via[x] + step[x], cost[x]
+        origin[x] = via_origin[x] if total < current else origin[x]
+        cost[x] = min(total, current)

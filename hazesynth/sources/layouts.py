@@ -7,8 +7,10 @@ from pathlib import Path
 from ..errors import InputError
 from ..files import read_json
 from ..fog.geometry import Intrinsics
-from ..images import IMAGE_SUFFIXES, find_files, opened_image
-from ..tables import read_text
+from ..images import IMAGE_SUFFIXES, find_files, opened_image, read_image
+from ..looks import look_at, scene_numbers
+from ..parallel import map_in_order
+from ..tables import read_text, words_in
 from .base import Source, SourceOptions
 from .depth_files import ARRAY_SUFFIXES, DepthEncoding
 from .pairs import Pair, PairedSource, pair_by_key
@@ -45,7 +47,9 @@ def _frida(folder: Path, files: list[Path], options: SourceOptions) -> Source:
     pairs = [pair._replace(intrinsics=_FRIDA2_CAMERA if second else None) for pair in pairs]
     encoding = DepthEncoding("mm", sky_from=499.9 if second else 999.9)
     source = PairedSource("frida2" if second else "frida", folder, pairs, encoding, notes)
-    source.groups = [f"scene-{pair.image.stem[5:]}" for pair in pairs]
+    # Some numbers repeat a view with other traffic, as FRIDA2's 61 and 62 do. They must not be split up.
+    looks = list(map_in_order(lambda pair: look_at(read_image(pair.image)), pairs))
+    source.groups = [f"scene-{pairs[first].image.stem[5:]}" for first in scene_numbers(looks)]
     return source
 
 
@@ -126,7 +130,7 @@ def _paired_by_name(folder: Path, files: list[Path], options: SourceOptions) -> 
     def key(path: Path) -> tuple[str, ...]:
         """The path without the words that only say whether a file is the image or the depth."""
         parts = path.relative_to(roots[path]).with_suffix("").parts
-        *folders, name = ("_".join(w for w in _words(part) if w not in _DEPTH_WORDS | _IMAGE_WORDS) for part in parts)
+        *folders, name = ("_".join(w for w in words_in(part) if w not in _DEPTH_WORDS | _IMAGE_WORDS) for part in parts)
         return (*filter(None, folders), name)
 
     pairs, notes = pair_by_key(folder, images, depths, key)
@@ -138,12 +142,8 @@ def _paired_by_name(folder: Path, files: list[Path], options: SourceOptions) -> 
     return source
 
 
-def _words(text: str) -> list[str]:
-    return re.findall(r"\d+|[^\W\d_]+", text.casefold())
-
-
 def _is_depth(path: Path) -> bool:
-    return path.suffix.lower() in ARRAY_SUFFIXES or not _DEPTH_WORDS.isdisjoint(_words(str(path)))
+    return path.suffix.lower() in ARRAY_SUFFIXES or not _DEPTH_WORDS.isdisjoint(words_in(str(path)))
 
 
 def _is_16_bit_grey(path: Path) -> bool:

@@ -17,7 +17,7 @@ def open_mat(path: Path, names: Sequence[str]) -> Any:
     if not h5py.is_hdf5(path):
         return _load_old_format(path, names)
     try:
-        return h5py.File(path, "r", locking=False)
+        return h5py.File(path, "r")
     except OSError as error:
         cause = "cut short; download it again" if "truncated" in str(error) else f"damaged ({error})"
         raise InputError(f"{path}: the file is {cause}") from error

@@ -7,7 +7,7 @@ from typing import Any
 
 import cv2
 import numpy as np
-from isal import isal_zlib
+from isal.igzip_lib import IsalError
 
 from ..errors import InputError
 from ..fog.geometry import Intrinsics
@@ -93,7 +93,7 @@ class NyuSource(Source):
     def _reading(self, what: str) -> Iterator[None]:
         try:
             yield
-        except (OSError, RuntimeError, ValueError, KeyError, TypeError, AttributeError, isal_zlib.error) as error:
+        except (OSError, RuntimeError, ValueError, KeyError, TypeError, AttributeError, IsalError) as error:
             raise InputError(f"{self.path}: {what} cannot be read; the file is damaged ({error})") from error
 
 

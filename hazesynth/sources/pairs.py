@@ -2,18 +2,17 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..dataset.layout import digest
 from ..errors import InputError, name_some
 from ..fog.geometry import Intrinsics
 from ..images import read_image
 from .base import Frame, Source
 from .depth_files import DepthEncoding, read_depth_file
 from .holes import fill_depth
-
-_INDOORS_M = 15  # a scene that ends nearer than this has no sky to find
 
 
 class Pair(NamedTuple):
@@ -33,11 +32,18 @@ class PairedSource(Source):
         if encoding.unit in ("relative", "inverse"):
             self.unit = "relative" if encoding.unit == "relative" else "assumed metres"
 
+    def describe(self) -> dict[str, Any]:
+        cameras = {(pair.intrinsics, pair.baseline) for pair in self._pairs if pair.intrinsics}
+        return super().describe() | ({"cameras": digest(sorted(cameras))} if cameras else {})
+
     def read(self, index: int) -> Frame:
         pair = self._pairs[index]
         image, depth = read_image(pair.image), self._measured_depth(pair)
-        outdoors = self.unit == "relative" or bool((depth > _INDOORS_M).any())
-        return Frame(image, fill_depth(image, depth, sky=outdoors, name=pair.depth), pair.intrinsics)
+        return Frame(
+            image,
+            fill_depth(image, depth, sky=True if self.unit == "relative" else None, name=pair.depth),
+            pair.intrinsics,
+        )
 
     def sample_depth(self, index: int) -> np.ndarray:
         depth = self._measured_depth(self._pairs[index])[::4, ::4]

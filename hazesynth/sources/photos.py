@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from ..errors import InputError, name_some
-from ..images import find_images, opened_image, read_image
+from ..images import find_images, read_image, sound_images
 from .base import Frame, Source
 
 
@@ -12,18 +11,10 @@ class PhotoSource(Source):
     unit = None
 
     def __init__(self, folder: Path) -> None:
-        self.path, self.files, self.names, unusable = folder, [], [], []
-        for path in find_images([folder]):
-            try:
-                with opened_image(path, path):
-                    self.files.append(path.absolute())
-                    self.names.append(path.relative_to(folder).as_posix())
-            except InputError as error:
-                unusable.append(str(error))
-        if not self.files:
-            raise InputError(unusable[0])
-        self.groups = self.names
-        self.notes = [f"Left out unusable files: {name_some(unusable)}."] if unusable else []
+        notes: list[str] = []
+        photos = sound_images(find_images([folder]), notes.append)
+        self.path, self.notes, self.files = folder, notes, [path.absolute() for path in photos]
+        self.names = self.groups = [path.relative_to(folder).as_posix() for path in photos]
 
     def read(self, index: int) -> Frame:
         return Frame(read_image(self.files[index]), None)

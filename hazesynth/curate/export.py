@@ -1,0 +1,95 @@
+"""A dataset as plain folders, for code that does not read shards."""
+
+import json
+import shutil
+from collections.abc import Callable
+from functools import partial
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from ..dataset.layout import SPLITS, Row
+from ..dataset.reader import Dataset, open_dataset
+from ..errors import InputError
+from ..files import StrPath, locked, refuse_occupied
+from ..parallel import Progress, Workers, map_in_order, silent
+from ..png import encode_png
+from ..recipes.render import transmission_used
+
+_FOLDERS = {"dehaze": ("hazy", "clear", "transmission"), "imagefolder": ("",)}
+
+
+def export_dataset(
+    path: StrPath, out: StrPath, *, format: str | None = None, workers: Workers = None, progress: Progress = silent
+) -> str:
+    """Write a folder for each split under `out`, and return the format used.
+
+    "dehaze" gives hazy/FRAME_KEY.png, clear/FRAME.png and transmission/FRAME_KEY.png, and is the default for a
+    set that stores its truth. "imagefolder" gives the images with a metadata.jsonl, for Hugging Face `datasets`.
+    """
+    dataset, out = open_dataset(path), Path(out)
+    format = format or ("dehaze" if dataset.has_clear else "imagefolder")
+    if format not in _FOLDERS:
+        raise InputError(f"the format must be {' or '.join(_FOLDERS)}, not {format!r}")
+    if format == "dehaze" and not (dataset.has_clear and dataset.has_depth):
+        raise InputError(f"{dataset.path}: stores no clear images; build it with --truth, or use --format imagefolder")
+    refuse_occupied(out)
+    # The export appears whole, by one rename, or not at all.
+    target = out.resolve()
+    work = target.with_name(f".{target.name}.unfinished")
+    work.mkdir(parents=True, exist_ok=True)
+    with locked(work / "lock", out):
+        shutil.rmtree(work / "files", ignore_errors=True)
+        try:
+            _write_all(dataset, work / "files", format, workers, progress)
+            if target.exists():
+                target.rmdir()
+            (work / "files").rename(target)
+        finally:
+            shutil.rmtree(work, ignore_errors=True)
+    return format
+
+
+def _write_all(dataset: Dataset, out: Path, format: str, workers: Workers, progress: Progress) -> None:
+    splits = [split for split in SPLITS if dataset.split(split)]
+    for split in splits:
+        for folder in _FOLDERS[format]:
+            (out / split / folder).mkdir(parents=True)
+    frames = [list(rows) for _, rows in groupby(dataset.samples, itemgetter("frame"))]
+    write: Callable[[list[Row]], list[Row]] = partial(
+        _write_pairs if format == "dehaze" else _write_images, dataset, out
+    )
+    written = map_in_order(write, frames, workers=workers, stage="Exporting", progress=progress)
+    rows = [row for frame in written for row in frame]
+    columns = [name for name in rows[0] if name != "shard" and any(row[name] is not None for row in rows)]
+    for split in splits:
+        lines = (json.dumps({name: row[name] for name in columns}) + "\n" for row in rows if row["split"] == split)
+        (out / split / "metadata.jsonl").write_text("".join(lines))
+
+
+def _write_images(dataset: Dataset, out: Path, rows: list[Row], stem: str = "{key}") -> list[Row]:
+    written = []
+    for row in rows:
+        stored, content = dataset.image_file(row)
+        name = stem.format_map(row) + Path(stored).suffix
+        (out / row["split"] / name).write_bytes(content)
+        written.append({"file_name": name} | row)
+    return written
+
+
+def _write_pairs(dataset: Dataset, out: Path, rows: list[Row]) -> list[Row]:
+    frame = rows[0]["frame"]
+    for split in {row["split"] for row in rows}:
+        (out / split / "clear" / f"{frame}.png").write_bytes(dataset.truth_file(rows[0], "clear.png"))
+    depth = dataset.depth(rows[0])
+    guided = any(row.get("edge_aware") for row in rows)  # nothing else needs the clear pixels
+    clear = dataset.clear(rows[0]) if guided else np.zeros((*depth.shape, 3), np.uint8)
+    for row in rows:
+        if dataset.manifest["depth"] == "sample":
+            depth = dataset.depth(row)
+        greys = cv2.convertScaleAbs(transmission_used(row, depth, clear), alpha=255)
+        (out / row["split"] / "transmission" / f"{frame}_{row['key']}.png").write_bytes(encode_png(greys))
+    return _write_images(dataset, out, rows, "hazy/{frame}_{key}")

@@ -1,0 +1,145 @@
+"""Equidistributing the values in a file: a .npy array, a column of text, or a depth PNG."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from .bins import MAX_VALUES
+from .equidist import equidistribute
+from .errors import InputError
+from .files import refuse_overwriting, replacing
+from .tables import parse_numbers, read_text
+
+
+@dataclass(frozen=True)
+class Rebalanced:
+    edges: np.ndarray
+    before: np.ndarray  # counts
+    after: np.ndarray
+    moved: int  # values that changed
+
+    def plot(self, path: Path) -> None:
+        """Save both histograms as a picture, in the format that the suffix names."""
+        from matplotlib.figure import Figure
+
+        figure = Figure(figsize=(9, 3.2), layout="constrained")
+        if path.suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
+            raise InputError(f"{path}: a plot's name must end in .png, .svg or .pdf")
+        for axes, title in zip(figure.subplots(1, 2, sharey=True), ("before", "after"), strict=True):
+            axes.stairs(getattr(self, title), self.edges, fill=True)
+            axes.set(title=title.capitalize(), xlabel="value", ylabel="count")
+        with replacing(path) as partial:
+            figure.savefig(partial)
+
+
+@dataclass(frozen=True)
+class _Values:
+    array: np.ndarray
+    save: Callable[[Path, np.ndarray], object]  # writes new values in the form that these came in
+    ordered: bool = False
+
+
+def rebalance(
+    file: Path | None,
+    bins: int,
+    limits: tuple[float, float] | None = None,
+    *,
+    count: int = 1000,
+    keep_order: bool = False,
+    out: Path | None = None,
+    seed: int = 0,
+) -> Rebalanced:
+    """Equidistribute a file's values, by default over their own range, or else `count` uniform random ones."""
+    rng = np.random.default_rng(seed)
+    if file is None:
+        limits = limits or (0.0, 1.0)
+        if not 1 <= count <= MAX_VALUES:
+            raise InputError(f"the count must be 1 to {MAX_VALUES:,}, not {count}")
+        values = _Values(limits[0] + (limits[1] - limits[0]) * rng.random(count), _save_array)
+    else:
+        if out:
+            refuse_overwriting(out, [file])
+        values = {".npy": _read_array, ".png": _read_depth}.get(file.suffix.lower(), _read_column)(file)
+    try:
+        limits = limits or _own_range(values.array)
+        flat = equidistribute(values.array, bins, limits, keep_order=keep_order or values.ordered, rng=rng)
+    except InputError as error:
+        raise InputError(f"{file}: {error}" if file else error) from None
+    if out:
+        if values.ordered != (out.suffix.lower() == ".png"):
+            raise InputError(f"{out}: a depth PNG is saved as .png, and other values as .npy or as text")
+        with replacing(out) as partial:
+            (_save_array if out.suffix.lower() == ".npy" else values.save)(partial, flat)
+    before, edges = np.histogram(values.array, bins, limits)
+    return Rebalanced(edges, before, np.histogram(flat, bins, limits)[0], int(np.count_nonzero(flat != values.array)))
+
+
+def _own_range(values: np.ndarray) -> tuple[float, float]:
+    if values.dtype.kind not in "fiu" or not values.size:
+        raise InputError("holds no real numbers")
+    low, high = float(values.min()), float(values.max())
+    if not np.isfinite(high - low):
+        raise InputError("holds NaN or infinite values")
+    if low == high:
+        raise InputError(f"every value is {low:g}, so there is no range to fill; give --range LOW HIGH")
+    return low, high
+
+
+def _read_array(path: Path) -> _Values:
+    try:
+        return _Values(np.lib.format.open_memmap(path, mode="r"), _save_array)
+    except ValueError as error:
+        raise InputError(f"{path}: not a .npy array of numbers, or a damaged one ({error})") from error
+
+
+def _save_array(path: Path, values: np.ndarray) -> None:
+    with path.open("wb") as file:
+        if path.suffix.lower() == ".npy":
+            np.save(file, values)
+        else:
+            np.savetxt(file, values.reshape(-1), "%s")
+
+
+def _read_depth(path: Path) -> _Values:
+    from .images import opened_image
+    from .png import encode_png
+
+    with opened_image(path, path) as picture:
+        if picture.mode not in ("L", "I;16"):
+            raise InputError(f"{path}: a colour picture, not depth; give a grey PNG")
+        depth = np.array(picture)
+    measured = depth > 0
+
+    def save(out: Path, values: np.ndarray) -> None:
+        depth[measured] = values.clip(1)  # zero means missing
+        out.write_bytes(encode_png(depth))
+
+    return _Values(depth[measured], save, ordered=True)
+
+
+def _read_column(path: Path) -> _Values:
+    """A number a line. Lines above the first number are titles, and they and empty lines are kept."""
+    lines = read_text(path).split("\n")
+    cells = [line.strip(' \t;,"') for line in lines]
+    numbers = parse_numbers(cells, path)
+    places = [place for place, number in enumerate(numbers) if number is not None]
+    if not places:
+        raise InputError(f"{path}: holds no column of numbers; give one number a line")
+    for place, cell in enumerate(cells):
+        title = place < places[0] and not re.fullmatch(r"([-+\d.,;\se]|nan|inf|n/?a)*", cell.lower())
+        if cell and numbers[place] is None and not title:
+            raise InputError(f"{path}, line {place + 1}: {cell[:40]!r} is not a number; give one number a line")
+    comma = any("," in cells[place] and "." not in cells[place] for place in places)
+    if comma and not any("." in cells[place] for place in places) and places[0] and "," in cells[places[0] - 1]:
+        raise InputError(f"{path}: seems to have two columns, {cells[places[0] - 1][:40]!r}; give one number a line")
+
+    def save(out: Path, values: np.ndarray) -> None:
+        for place, value in zip(places, values.tolist(), strict=True):
+            if value != numbers[place]:
+                lines[place] = repr(value).replace(".", ",") if comma else repr(value)
+        out.write_text("\n".join(lines), encoding="utf-8")
+
+    return _Values(np.array([numbers[place] for place in places]), save)

@@ -1,0 +1,50 @@
+"""A ladder of a recipe's fog levels on a few frames, to look at before a long build."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..files import StrPath, refuse_overwriting
+from ..parallel import Note, map_in_order
+from ..pictures import save_sheet, thumbnail
+from .make import prepare
+from .plan import beta_unit_of, draw_row, levels_of
+from .recipe import RecipeLike
+from .render import prepare_frame, render
+
+_FRAMES = 3
+_MOST_RUNGS = 9
+_RUNGS_OF_A_RANGE = 5
+
+
+def save_preview(
+    source: StrPath,
+    recipe: RecipeLike,
+    out: StrPath,
+    *,
+    settings: Mapping[str, Any] | None = None,
+    seed: int | None = None,
+    note: Note = str,
+) -> list[str]:
+    """Save a picture with a row a frame, from clear to the densest fog. Return the columns' titles."""
+    frames, recipe = prepare(source, recipe, settings, note)
+    refuse_overwriting(Path(out), frames.files)
+    levels = levels_of(recipe, beta_unit_of(frames.unit, recipe))
+    draw = recipe.draws[recipe.density]
+    rungs = min(draw.bins if draw.balanced else _RUNGS_OF_A_RANGE, _MOST_RUNGS)
+    densities = draw.at((np.arange(rungs) + 0.5) / rungs)[:: 1 if recipe.density == "beta" else -1].tolist()
+
+    def ladder(index: int) -> list[np.ndarray]:
+        rng = np.random.default_rng([seed or 0, index])
+        frame, shared = prepare_frame(frames.read(index), recipe, index)
+        rows = [draw_row(recipe, levels, rng, density) | shared for density in densities]
+        return [thumbnail(frame.image), *(thumbnail(render(frame, row, recipe)[0]) for row in rows)]
+
+    chosen = np.random.default_rng(seed or 0).choice(len(frames), min(_FRAMES, len(frames)), replace=False)
+    titles = [f"beta {value:.3g}" if recipe.density == "beta" else f"{value:.0f} m" for value in densities]
+    if levels:
+        titles = [f"level {level}: {title}" for level, title in zip(levels.of(densities), titles, strict=True)]
+    save_sheet(Path(out), ["clear", *titles], list(map_in_order(ladder, sorted(chosen.tolist()))))
+    return ["clear", *titles]
