@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+VALUES = [0.5, 0.75, 1.25, 1.5, 2.25, 8.5]
+
+
+def test_without_a_file_it_shows_the_papers_figure(hazesynth_cli, tmp_path):
+    result = hazesynth_cli.json("equidist", "--bins", 10, "--plot", tmp_path / "plot.png")
+    assert result["after"] == [100] * 10 and sum(result["before"]) == 1000 and result["before"] != result["after"]
+    assert Image.open(tmp_path / "plot.png").width > 500
+    lines = hazesynth_cli("equidist", "--bins", 10).stdout.splitlines()
+    assert len(lines) == 12 and all("█" in line and line.endswith("100") for line in lines[1:11])
+
+
+def test_an_array_keeps_its_shape_dtype_and_range(hazesynth_cli, tmp_path):
+    values = (5 + 3 * np.random.default_rng(0).random((20, 30)) ** 3).astype(np.float32)
+    np.save(tmp_path / "in.npy", values)
+    hazesynth_cli.json("equidist", "--bins", 6, tmp_path / "in.npy", "--out", tmp_path / "out.npy")
+    flat = np.load(tmp_path / "out.npy")
+    assert (flat.shape, flat.dtype) == (values.shape, values.dtype)
+    assert np.histogram(flat, 6, (values.min(), values.max()))[0].tolist() == [100] * 6
+
+
+@pytest.mark.parametrize(
+    ("top", "mark", "end"), [("", ".", "\n"), ("\ufeffMy depths, 2015\n\nmetres\n", ",", ";\r\n\r\n")]
+)
+def test_a_text_column(hazesynth_cli, tmp_path, top, mark, end):
+    (tmp_path / "in.csv").write_bytes((top + "".join(f" {v}".replace(".", mark) + end for v in VALUES)).encode())
+    result = hazesynth_cli.json("equidist", "--bins", 2, tmp_path / "in.csv", "--out", tmp_path / "out.csv")
+    assert (result["edges"], result["before"], result["after"]) == ([0.5, 4.5, 8.5], [5, 1], [3, 3])
+    again = hazesynth_cli.json("equidist", "--bins", 2, tmp_path / "out.csv", "--range", 0.5, 8.5)
+    assert (again["before"], again["moved"]) == ([3, 3], 0)
+
+
+def test_a_depth_png_keeps_its_order_and_its_zeros(hazesynth_cli, tmp_path):
+    depth = (700 + 9000 * np.random.default_rng(0).random((40, 50)) ** 4).astype(np.uint16)
+    depth[:10] = 0
+    Image.fromarray(depth).save(tmp_path / "in.PNG")
+    result = hazesynth_cli.json("equidist", "--bins", 10, tmp_path / "in.PNG", "--out", tmp_path / "out.png")
+    flat = np.asarray(Image.open(tmp_path / "out.png"))
+    assert result["after"] == [150] * 10 and flat.dtype == np.uint16 and np.array_equal(flat == 0, depth == 0)
+    assert (np.diff(flat.ravel()[np.lexsort((flat.ravel(), depth.ravel()))].astype(int)) >= 0).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "options", "message"),
+    [
+        ("x.txt", "1\n2\nthree\n", [], "line 3"),
+        ("x.txt", "nan\n1\n2\n", [], "line 1"),
+        ("x.txt", "id,value\n1,53\n2,17\n", [], "two columns"),
+        ("x.txt", "0.5,1.5\n0.7,2.5\n3\n4\n", [], "line 1"),
+        ("x.txt", "", [], "no column of numbers"),
+        ("x.txt", "4\n4\n", [], "--range"),
+        ("x.txt", "1\n5\n", ["--range", 0, 2], "outside the range"),
+        ("x.npy", "junk", [], "not a .npy"),
+        ("x.png", "junk", [], "not an image"),
+    ],
+)
+def test_bad_files(hazesynth_cli, tmp_path, name, text, options, message):
+    (tmp_path / name).write_text(text)
+    error = hazesynth_cli.error("equidist", "--bins", 2, tmp_path / name, *options)
+    assert name in error and message in error
+
+
+def test_the_input_is_never_overwritten(hazesynth_cli, tmp_path):
+    (path := tmp_path / "x.txt").write_text("1\n2\n9\n")
+    assert "is an input" in hazesynth_cli.error("equidist", path, "--out", path)
+    assert path.read_text() == "1\n2\n9\n"

@@ -1,0 +1,122 @@
+import pickle
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from hazesynth import InputError, RandomFog, make_dataset, open_source
+from hazesynth.recipes.recipe import BUILTIN
+from hazesynth.recipes.render import transmission_used
+
+
+def test_indf_pixels_and_truth(small_indf, nyu):
+    for row in small_indf.samples:
+        clear, metres = nyu.images[row["frame"]], nyu.depths[row["frame"]].astype(float)
+        t = np.exp(-row["beta"] * metres / metres.max())[..., None]
+        assert np.abs(small_indf.image(row) - (clear * t + 255 * (1 - t))).max() < 0.501
+        assert np.array_equal(small_indf.clear(row), clear) and row["depth_scale_m"] == metres.max()
+        assert np.abs(small_indf.depth(row) * row["depth_scale_m"] - metres).max() < 1e-4
+    assert sum(shard["count"] for shard in small_indf.manifest["shards"] if "truth" in shard["name"]) == 40
+    assert not small_indf.metric and small_indf.plain_fog and small_indf.levels.beta_bounds()[0] == (4, 4.5)
+
+
+@pytest.mark.parametrize(
+    ("settings", "counts"),
+    [({}, (197, 36)), ({"images": 90}, (90, 18)), ({"images": 90, "split.test_per_level": 1}, (90, 9))],
+)
+def test_a_small_source_scales_the_counts_that_were_not_asked_for(nyu, tmp_path, settings, counts):
+    notes = []
+    dataset = make_dataset(nyu.path, "indf", tmp_path, settings=settings, note=notes.append)
+    assert (len(dataset), len(dataset.split("test"))) == counts
+    assert "only 40 frames" in notes[0]
+
+
+def test_a_fixed_depth_scale(nyu, tmp_path):
+    dataset = make_dataset(nyu.path, "indf", tmp_path, settings={"depth.scale": 10, "truth": True})
+    row = dataset.samples[0]
+    assert (row["depth_scale_m"], dataset.beta_unit) == (10, "per 10 metres")
+    assert np.allclose(dataset.depth(row), nyu.depths[row["frame"]] / 10, atol=1e-4)
+
+
+def test_equidistributed_depth_is_flat_and_in_order(nyu, tmp_path):
+    dataset = make_dataset(nyu.path, "indf", tmp_path, settings={"depth.map": "equidistributed", "truth": True})
+    row = dataset.samples[0]
+    depth, measured = dataset.depth(row).ravel(), nyu.depths[row["frame"]].ravel()
+    assert np.ptp(np.histogram(depth, 254, (0, 1))[0]) <= 1
+    assert (np.diff(depth[np.lexsort((depth, measured))]) >= 0).all()
+
+
+@pytest.mark.parametrize("name", sorted(BUILTIN))
+def test_each_builtin_recipe_builds_and_its_manifest_rebuilds_it(tmp_path, folder_bytes, nyu, name):
+    source = "builtin:roads" if name in ("highway", "hazerd") else nyu.path
+    settings = {"frames": 2} | ({"images": 27} if name == "indf" else {})
+    dataset = make_dataset(source, name, tmp_path / "a", settings=settings, seed=5)
+    each = {"exfrida": 36, "frosi": 7, "highway": 12, "dcpdn": 8, "reside-ots": 35, "hazerd": 5, "cap": 1, "indf": 13.5}
+    assert len(dataset) == 2 * each[name]
+    make_dataset(source, tmp_path / "a" / "manifest.json", tmp_path / "b")
+    assert folder_bytes(tmp_path / "a") == folder_bytes(tmp_path / "b")
+
+
+def test_a_row_and_the_truth_give_back_the_transmission(tmp_path):
+    fog = {"visibility": 90, "airlight": "sky", "patchiness": 0.5, "layer_height": 20, "along_ray": True}
+    dataset = make_dataset("builtin:roads", {"frames": 2, "truth": True, "fog": fog | {"edge_aware": True}}, tmp_path)
+    for row in dataset.samples:
+        clear, depth = dataset.clear(row), dataset.depth(row)
+        t, airlight = transmission_used(row, depth, clear)[..., None], [255 * row[f"airlight_{c}"] for c in "rgb"]
+        assert np.abs(dataset.image(row) - (clear * t + airlight * (1 - t))).max() < 1
+        assert np.array_equal(np.isinf(depth), np.isinf(open_source("builtin:roads").read(row["frame"]).depth))
+    assert dataset.metric and not dataset.plain_fog and dataset.levels is None
+
+
+@pytest.fixture
+def photos(tmp_path):
+    folder, rng = tmp_path / "my photos.v2", np.random.default_rng(0)
+    (folder / "夜").mkdir(parents=True)
+    kinds = {"a.JPG": ("RGB", 200, 300), "夜/a.png": ("RGBA", 10, 25), "b.jpeg": ("CMYK", 30, 20), "c.png": ("L", 1, 1)}
+    for name, (mode, *size) in kinds.items():
+        Image.fromarray(rng.integers(0, 256, (*size, 3), np.uint8)).convert(mode).save(folder / name)
+    (folder / "cut.jpg").write_bytes((folder / "a.JPG").read_bytes()[:3000])
+    (folder / "Thumbs.db").write_text("stray")
+    return folder
+
+
+@pytest.mark.parametrize(("sampler", "spread"), [("enhanced", (0, 1)), ("plain", (2, 40)), ("uniform", (41, 999))])
+def test_cap(photos, tmp_path, hazesynth_cli, sampler, spread):
+    result = hazesynth_cli("make-cap", photos, "--out", tmp_path / "cap", "--sampler", sampler)
+    assert "cut.jpg: a damaged image" in result.stderr
+    dataset = make_dataset(photos, "cap", tmp_path / "cap", settings={"depth.sampler": sampler})
+    assert [row["name"] for row in dataset.samples] == ["a.JPG", "b.jpeg", "c.png", "夜/a.png"]
+    for row in dataset.samples:
+        depth, clear = dataset.depth(row), np.asarray(Image.open(photos / row["name"]).convert("RGB"))
+        t = np.exp(-depth.astype(float))[..., None]
+        assert 0 < depth.min() <= depth.max() < 1 and 0.85 <= row["airlight"] <= 1
+        assert np.abs(dataset.image(row) - (clear * t + 255 * row["airlight"] * (1 - t))).max() < 0.501
+    codes = np.rint(dataset.depth(dataset.samples[0]) * 65535.0)
+    assert spread[0] <= np.ptp(np.histogram(codes, 254, (0, 65535))[0]) <= spread[1]
+
+
+def test_a_frame_that_fails_midway_leaves_no_folder_in_the_way(tmp_path, write_nyu):
+    write_nyu(tmp_path / "x.mat", edit=lambda images, depths: depths[37].fill(0))
+    with pytest.raises(InputError, match="frame 37"):
+        make_dataset(tmp_path / "x.mat", "frosi", tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+def test_random_fog_matches_its_labels_and_differs_between_copies():
+    frame, fog = open_source("builtin:roads").read(0), RandomFog("frosi")
+    hazy, labels = fog(frame.image, frame.depth, 0)
+    t = np.exp(-2.9957 / labels["visibility"] * frame.depth)[..., None]
+    assert np.abs(hazy - (frame.image * t + 255 * (1 - t))).max() < 0.51
+    assert labels["level"] == [50, 100, 150, 200, 250, 300, 400].index(labels["visibility"]) + 1
+    copies = [pickle.loads(pickle.dumps(fog)) for _ in range(2)]
+    assert len({copy(frame.image, frame.depth)[1]["seed"] for copy in copies}) == 2
+
+
+def test_preview_draws_a_ladder_and_builds_nothing(tmp_path, hazesynth_cli, nyu):
+    arguments = ["--recipe", "indf", "--out", tmp_path / "set", "--preview", tmp_path / "ladder.png"]
+    columns = hazesynth_cli.json("make", nyu.path, *arguments)["columns"]
+    assert columns[:2] == ["clear", "level 9: beta 0.25"] and [path.name for path in tmp_path.iterdir()] == [
+        "ladder.png"
+    ]
+    brightness = [part.mean() for part in np.array_split(np.asarray(Image.open(tmp_path / "ladder.png")), 10, axis=1)]
+    assert brightness == sorted(brightness)

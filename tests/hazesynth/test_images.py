@@ -1,0 +1,87 @@
+import io
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+from PIL import Image
+
+from hazesynth import InputError
+from hazesynth.images import damage_in, decode_image, find_files
+from hazesynth.png import decode_own_png, encode_png
+
+SIDE = st.integers(1, 20)
+PICTURES = arrays(np.uint8, st.tuples(SIDE, SIDE, st.just(3))) | arrays(
+    st.sampled_from([np.uint8, np.uint16]), st.tuples(SIDE, SIDE)
+)
+NOISE = np.random.default_rng(0).integers(0, 256, (20, 30, 3), np.uint8)
+
+
+def saved(image, kind, **options):
+    file = io.BytesIO()
+    image.save(file, kind, **options)
+    return file.getvalue()
+
+
+@given(PICTURES)
+def test_png_is_lossless_for_pillow_and_for_us(pixels):
+    data = encode_png(pixels)
+    assert np.array_equal(Image.open(io.BytesIO(data)), pixels)
+    assert np.array_equal(decode_own_png(data, 400), pixels)
+
+
+@given(st.integers(0, 10**6), st.booleans())
+def test_a_damaged_png_is_refused_or_still_right(place, cut):
+    data = bytearray(encode_png(NOISE))
+    place %= len(data)
+    data[place] ^= 4
+    try:
+        assert np.array_equal(decode_image(bytes(data[:place] if cut else data), "x.png"), NOISE)
+    except InputError as error:
+        assert "x.png" in str(error)
+
+
+@pytest.mark.parametrize(
+    ("mode", "kind"), [("L", "PNG"), ("RGBA", "PNG"), ("P", "PNG"), ("CMYK", "JPEG"), ("LA", "PNG")]
+)
+def test_every_mode_becomes_rgb(mode, kind):
+    pixels = decode_image(saved(Image.new("RGB", (8, 6), (102, 102, 102)).convert(mode), kind))
+    assert pixels.shape == (6, 8, 3) and np.abs(pixels.astype(int) - 102).max() <= 1
+
+
+def test_16_bit_grey_is_scaled_not_clipped():
+    assert decode_image(encode_png(np.full((2, 2), 100 * 257, np.uint16))).tolist() == [[[100] * 3] * 2] * 2
+
+
+def test_exif_rotation_is_applied():
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    assert np.array_equal(decode_image(saved(Image.fromarray(NOISE), "PNG", exif=exif)), np.rot90(NOISE, -1))
+
+
+@pytest.mark.parametrize("side", [9_500, 60_000])
+def test_a_huge_image_is_refused_from_its_header(side):
+    header = b"IHDR" + struct.pack(">IIBBBBB", side, side, 8, 2, 0, 0, 0)
+    data = encode_png(NOISE)
+    with pytest.raises(InputError, match="past the limit"):
+        decode_image(data[:12] + header + zlib.crc32(header).to_bytes(4) + data[33:])
+
+
+@pytest.mark.parametrize("kind", ["PNG", "JPEG", "BMP"])
+def test_a_cut_file_is_found_without_trusting_its_header(tmp_path, kind):
+    path, data = tmp_path / "photo", saved(Image.fromarray(NOISE), kind)
+    path.write_bytes(data)
+    assert damage_in(path) is None
+    path.write_bytes(data[:-100])
+    assert "damaged" in damage_in(path)
+
+
+def test_files_are_found_in_natural_order_without_hidden_ones_or_loops(tmp_path):
+    for name in ["b/10.JPG", "b/2.png", "._2.png", ".git/x.png", "notes.txt", "a.jpeg"]:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    (tmp_path / "b" / "up").symlink_to(tmp_path)
+    assert [path.relative_to(tmp_path).as_posix() for path in find_files(tmp_path)] == ["a.jpeg", "b/2.png", "b/10.JPG"]
