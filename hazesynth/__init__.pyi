@@ -1,3 +1,5 @@
+from .cap.fit import fit_cap as fit_cap
+from .cap.restore import dehaze as dehaze
 from .curate.audit import audit_dataset as audit_dataset
 from .curate.export import export_dataset as export_dataset
 from .curate.importing import import_photos as import_photos
@@ -17,6 +19,12 @@ from .fog.geometry import Intrinsics as Intrinsics
 from .fog.model import Fog as Fog
 from .fog.model import add_fog as add_fog
 from .images import read_image as read_image
+from .quality import mse as mse
+from .quality import psnr as psnr
+from .quality import score as score
+from .quality import ssim as ssim
+from .quality import tmqi as tmqi
+from .quality import visible_edge_gain as visible_edge_gain
 from .recipes.make import make_dataset as make_dataset
 from .recipes.transform import RandomFog as RandomFog
 from .sources import open_source as open_source

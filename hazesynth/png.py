@@ -3,9 +3,11 @@
 import struct
 
 import numpy as np
-from isal import igzip_lib, isal_zlib
+from isal import isal_zlib
 
 from .jit import kernel
+
+InflateError: type[Exception] = isal_zlib.error  # type: ignore[assignment]  # the stubs call it an instance
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _HEADER = struct.Struct(">IIBBBBB")
@@ -37,7 +39,7 @@ def decode_own_png(data: bytes, max_pixels: int) -> np.ndarray | None:
     inflater, expected = isal_zlib.decompressobj(), height * (1 + width * size)
     try:
         inflated = inflater.decompress(memoryview(data)[41:-16], expected + 1)
-    except igzip_lib.IsalError:
+    except InflateError:
         return None
     if len(inflated) != expected or not inflater.eof:
         return None
