@@ -15,8 +15,11 @@ from ..files import StrPath, read_json, write_json
 FORMAT_VERSION = 1
 FEATURE_COUNT = 25  # the inputs of a context model
 MAX_FILE_BYTES = 1_000_000
-MAX_UNITS = 256
+MAX_UNITS = 512  # in all of a context model's networks
 _LARGEST = 1e6  # past this a parameter could overflow float32
+
+Layers = Sequence[np.ndarray]
+"""A perceptron. Each layer is a matrix with a row for each input, then one of biases."""
 
 
 @dataclass(frozen=True)
@@ -30,9 +33,9 @@ class LinearModel:
 
 @dataclass(frozen=True, eq=False)
 class ContextModel:
-    """A perceptron on a pixel's colour and surroundings. Each layer has a row an input, then one of biases."""
+    """Depth as the mean of a few perceptrons on a pixel's colour and surroundings."""
 
-    layers: tuple[np.ndarray, ...]
+    networks: tuple[Layers, ...]
     frida2_scenes: tuple[int, ...] = ()  # it was fitted on these, so they say nothing of its quality
 
 
@@ -62,7 +65,8 @@ def save_model(model: Model, path: StrPath) -> None:
     check_destination(path)
     fields = asdict(model)
     if isinstance(model, ContextModel):
-        fields["layers"] = [[[float(str(weight)) for weight in row] for row in layer] for layer in model.layers]
+        # By way of text, so that each float32 is written in its shortest form.
+        fields["networks"] = [[layer.astype(str).astype(float).tolist() for layer in net] for net in model.networks]
     path.parent.mkdir(parents=True, exist_ok=True)
     write_json(path, {"format_version": FORMAT_VERSION, **fields})
 
@@ -91,7 +95,7 @@ def _read(path: Path) -> Model:
             raise InputError(f"format_version must be a number from 1 up, not {version!r}")
         if version > FORMAT_VERSION:
             raise InputError(f"format version {version} is newer than this release reads; upgrade hazesynth")
-        return _context_model(fields) if "layers" in fields else _linear_model(fields)
+        return _context_model(fields) if "networks" in fields else _linear_model(fields)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 
@@ -110,14 +114,21 @@ def _linear_model(fields: dict[str, Any]) -> LinearModel:
 
 
 def _context_model(fields: dict[str, Any]) -> ContextModel:
-    listed = fields["layers"] if isinstance(fields["layers"], list) else [None]
-    layers = tuple(_numbers(layer, 2, "each layer must be a matrix of numbers").astype(np.float32) for layer in listed)
-    widths = [FEATURE_COUNT, *(layer.shape[1] for layer in layers)]
-    chained = [len(layer) - 1 for layer in layers] == widths[:-1] and widths[-1] == 1
-    if not chained or sum(widths) > MAX_UNITS:
-        raise InputError(f"the layers must lead from {FEATURE_COUNT} features to 1 depth, in {MAX_UNITS} units")
+    listed = fields["networks"]
+    if not (listed and isinstance(listed, list) and all(isinstance(layers, list) for layers in listed)):
+        raise InputError("networks must be a list of lists of layers")
+    networks = tuple(map(_network, listed))
+    if sum(layer.shape[1] for layers in networks for layer in layers) > MAX_UNITS:
+        raise InputError(f"the networks are past the limit of {MAX_UNITS} units")
     scenes = _numbers(fields.get("frida2_scenes", []), 1, "frida2_scenes must be a list of numbers")
-    return ContextModel(layers, tuple(scenes.astype(int).tolist()))
+    return ContextModel(networks, tuple(scenes.astype(int).tolist()))
+
+
+def _network(listed: list[Any]) -> Layers:
+    layers = [_numbers(layer, 2, "each layer must be a matrix of numbers").astype(np.float32) for layer in listed]
+    if [*(len(layer) - 1 for layer in layers), 1] != [FEATURE_COUNT, *(layer.shape[1] for layer in layers)]:
+        raise InputError(f"each network's layers must lead from {FEATURE_COUNT} features to 1 depth")
+    return layers
 
 
 def _numbers(value: Any, dimensions: int, rule: str) -> np.ndarray:

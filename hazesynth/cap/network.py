@@ -1,4 +1,4 @@
-"""A depth model that adds a pixel's surroundings to its brightness and saturation: a small perceptron."""
+"""A depth model that adds a pixel's surroundings to its brightness and saturation: small perceptrons."""
 
 import math
 from collections.abc import Sequence
@@ -6,10 +6,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from .models import FEATURE_COUNT
-
-Layers = Sequence[np.ndarray]
-"""A matrix a layer: a row for each input, then one of biases."""
+from .models import FEATURE_COUNT, Layers
 
 MAX_DEPTH = 3.5  # a transmission of 3%, below which 8 bits hold nothing to restore
 _GRID_CELLS = 160 * 120  # whatever the photo's size, so that it is treated alike at any resolution
@@ -54,7 +51,8 @@ def activations(layers: Layers, features: np.ndarray) -> list[np.ndarray]:
     return stages
 
 
-def network_depth(layers: Layers, view: np.ndarray, airlight: np.ndarray) -> np.ndarray:
-    """The depth of each cell of `view`."""
+def network_depth(networks: Sequence[Layers], view: np.ndarray, airlight: np.ndarray) -> np.ndarray:
+    """The depth of each cell of `view`. One network alone leaves blotches where it is unsure, so they are averaged."""
     features = haze_features(view, airlight).reshape(FEATURE_COUNT, -1)
-    return activations(layers, features)[-1].reshape(view.shape[:2]).clip(0, MAX_DEPTH)
+    depths = [activations(layers, features)[-1] for layers in networks]
+    return np.mean(depths, axis=0).reshape(view.shape[:2]).clip(0, MAX_DEPTH)

@@ -94,7 +94,7 @@ def _linear_estimate(image: np.ndarray, model: LinearModel, variant: _Variant) -
 
 def _context_estimate(image: np.ndarray, model: ContextModel) -> tuple[np.ndarray, np.ndarray]:
     airlight, view = context_airlight(image), coarse_view(image)
-    rough = network_depth(model.layers, view, airlight)
+    rough = network_depth(model.networks, view, airlight)
     return apply_windows(fit_windows(view, rough, _CONTEXT_RADIUS, _EPS), image), airlight
 
 

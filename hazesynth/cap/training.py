@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -12,14 +13,15 @@ from ..parallel import Progress, map_in_order, silent
 from ..sources import open_source
 from ..sources.base import Frame, Source
 from .examples import Examples, joined, photo_examples, road_examples, room_examples
-from .models import FEATURE_COUNT, ContextModel
-from .network import MAX_DEPTH, Layers, activations
+from .models import FEATURE_COUNT, ContextModel, Layers
+from .network import MAX_DEPTH, activations
 
 MAX_FRAMES = 250  # from each source, evenly spread, which bounds time and memory
-_WIDTHS = (FEATURE_COUNT, 32, 16, 1)
-_STEPS, _BATCH, _PEAK_RATE, _WARM_UP, _DECAY = 20_000, 1024, 5e-3, 200, 0.02
+_NETWORKS, _WIDTHS = 3, (FEATURE_COUNT, 32, 16, 1)
+_STEPS, _BATCH, _PEAK_RATE, _WARM_UP, _DECAY = 12_000, 1024, 5e-3, 200, 0.04
 _COLOUR_KNEE, _DEPTH_KNEE = 0.6, 0.5  # an error past its knee pulls no harder
 _DEPTH_WEIGHT = 0.25  # the restored error alone would flatten texture by varying t within a surface
+_SKY_DEPTH, _SKY_WEIGHT = 1.0, 0.08  # where nothing can be seen, going deeper only amplifies clouds and noise
 
 
 def fit_context(
@@ -53,12 +55,12 @@ def fit_context(
 
     seeded = list(zip(jobs, rng.integers(2**63, size=len(jobs)).tolist(), strict=True))
     examples = joined(list(map_in_order(fog, seeded, workers=workers, stage="Fogging", progress=progress)))
-    return ContextModel(train_layers(examples, _STEPS, rng, progress), tuple(scenes.values()))
+    train = partial(train_layers, examples, _STEPS)  # small arrays hold the GIL, so threads would gain nothing
+    networks = map_in_order(train, rng.spawn(_NETWORKS), workers=1, stage="Fitting", progress=progress)
+    return ContextModel(tuple(networks), tuple(scenes.values()))
 
 
-def train_layers(
-    examples: Examples, steps: int, rng: np.random.Generator, progress: Progress = silent
-) -> tuple[np.ndarray, ...]:
+def train_layers(examples: Examples, steps: int, rng: np.random.Generator) -> Layers:
     """The layers after `steps` of Adam, with the scaling of the features folded into the first."""
     centre = examples.features.mean(axis=0, dtype=np.float64).astype(np.float32)
     spread = examples.features.std(axis=0, dtype=np.float64).astype(np.float32) + 1e-3
@@ -73,10 +75,9 @@ def train_layers(
             momentum += 0.1 * (slope - momentum)
             energy += 0.01 * (slope * slope - energy)
             layer -= rate * (momentum / (np.sqrt(energy) + 1e-8) + _DECAY * layer)
-        progress("Fitting", step + 1, steps)
     layers[0][:-1] /= spread[:, None]
     layers[0][-1] -= centre @ layers[0][:-1]
-    return tuple(layers)
+    return layers
 
 
 def gradients(layers: Layers, batch: Examples) -> list[np.ndarray]:
@@ -96,8 +97,8 @@ def _loss_slope(output: np.ndarray, batch: Examples) -> np.ndarray:
     error = restored - batch.clear
     slope = (error / np.sqrt(1 + (error / _COLOUR_KNEE) ** 2) * restored).sum(axis=1)
     true_depth = -np.log(batch.transmission + 1e-9)
-    # Where nothing can be seen, as in the sky, any depth that leaves the pixel looking right will do.
-    slope += _DEPTH_WEIGHT * (true_depth < MAX_DEPTH) * (depth - true_depth).clip(-_DEPTH_KNEE, _DEPTH_KNEE)
+    towards_truth = _DEPTH_WEIGHT * (depth - true_depth).clip(-_DEPTH_KNEE, _DEPTH_KNEE)
+    slope += np.where(true_depth < MAX_DEPTH, towards_truth, _SKY_WEIGHT * (depth - _SKY_DEPTH).clip(0, _DEPTH_KNEE))
     excess = output - depth  # a clipped output may only be drawn back into range
     return np.where(slope * excess < 0, 0, slope) + 0.01 * excess
 
