@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 
 import numpy as np
 
@@ -54,12 +55,13 @@ def audit_dataset(path: StrPath | Dataset, *, workers: Workers = None, progress:
 
 
 def look_at_all(items: Sequence[Item], workers: Workers, progress: Progress) -> list[Look]:
-    return list(map_in_order(_look_at_item, items, workers=workers, stage="Auditing", progress=progress))
+    shards = [list(batch) for _, batch in groupby(items, lambda item: (item[0].path, item[1]["shard"]))]
+    found = map_in_order(_look_at_each, shards, workers=workers, stage="Auditing", progress=progress)
+    return [look for looks in found for look in looks]
 
 
-def _look_at_item(item: Item) -> Look:
-    dataset, row = item
-    return look_at(dataset.image(row))
+def _look_at_each(items: list[Item]) -> list[Look]:
+    return [look_at(dataset.image(row)) for dataset, row in items]
 
 
 def sample_findings(rows: Sequence[Row], looks: Sequence[Look]) -> Iterator[Finding]:

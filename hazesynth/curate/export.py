@@ -59,15 +59,19 @@ def _write_all(dataset: Dataset, out: Path, format: str, workers: Workers, progr
         for folder in _FOLDERS[format]:
             (out / split / folder).mkdir(parents=True)
     frames = [list(rows) for _, rows in groupby(dataset.samples, itemgetter("frame"))]
-    write: Callable[[list[Row]], list[Row]] = partial(
-        _write_pairs if format == "dehaze" else _write_images, dataset, out
-    )
-    written = map_in_order(write, frames, workers=workers, stage="Exporting", progress=progress)
-    rows = [row for frame in written for row in frame]
+    # A task a shard, so that no thread waits while another checks one.
+    batches = [list(batch) for _, batch in groupby(frames, lambda rows: max(row["shard"] for row in rows))]
+    write = partial(_write_frames, _write_pairs if format == "dehaze" else _write_images, dataset, out)
+    written = map_in_order(write, batches, workers=workers, stage="Exporting", progress=progress)
+    rows = [row for batch in written for row in batch]
     columns = [name for name in rows[0] if name != "shard" and any(row[name] is not None for row in rows)]
     for split in splits:
         lines = (json.dumps({name: row[name] for name in columns}) + "\n" for row in rows if row["split"] == split)
         (out / split / "metadata.jsonl").write_text("".join(lines))
+
+
+def _write_frames(write: Callable[..., list[Row]], dataset: Dataset, out: Path, frames: list[list[Row]]) -> list[Row]:
+    return [row for rows in frames for row in write(dataset, out, rows)]
 
 
 def _write_images(dataset: Dataset, out: Path, rows: list[Row], stem: str = "{key}") -> list[Row]:

@@ -1,9 +1,7 @@
 """Depth files, and the units that turn their values into metres."""
 
-import gzip
-import io
-import zlib
 from dataclasses import dataclass
+from gzip import BadGzipFile
 from pathlib import Path
 
 import cv2
@@ -11,7 +9,9 @@ import numpy as np
 
 from ..errors import InputError
 from ..images import MAX_PIXELS, opened_image
+from ..png import InflateError
 from .base import SourceOptions
+from .fdd import read_fdd
 
 ARRAY_SUFFIXES = (".npy", ".pfm", ".fdd", ".fdd.gz")
 _UNITS_A_METRE = {"m": 1, "cm": 100, "mm": 1000, "kitti": 256, "relative": 1}
@@ -21,7 +21,6 @@ UNIT_HELP = (
     "kitti (metres × 256); disparity (with --baseline and --intrinsics); "
     "inverse (a depth network's output, with --depth-range NEAR FAR); or relative"
 )
-_LONGEST_FDD = 2**28
 
 
 def read_depth_file(path: Path) -> np.ndarray:
@@ -29,8 +28,8 @@ def read_depth_file(path: Path) -> np.ndarray:
     suffix = path.suffix.lower()
     if suffix in (".npy", ".fdd", ".gz"):
         try:
-            values = np.load(path, mmap_mode="r", allow_pickle=False) if suffix == ".npy" else _read_fdd(path)
-        except (ValueError, EOFError, gzip.BadGzipFile, zlib.error) as error:
+            values = np.load(path, mmap_mode="r", allow_pickle=False) if suffix == ".npy" else read_fdd(path)
+        except (ValueError, EOFError, BadGzipFile, InflateError) as error:
             raise InputError(f"{path}: not a depth array, or a damaged one ({error})") from error
     else:
         values = _read_picture(path)
@@ -50,14 +49,6 @@ def _read_picture(path: Path) -> np.ndarray:
             what = "an 8-bit" if picture.mode in ("1", "L", "LA") else "a colour-mapped"
             raise InputError(f"{path}: {what} picture of depth, not depth; give a 16-bit grey PNG, a .npy or a .pfm")
         return np.asarray(picture)
-
-
-def _read_fdd(path: Path) -> np.ndarray:
-    with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-        text = file.read(_LONGEST_FDD)
-    if not text.strip() or len(text) == _LONGEST_FDD:
-        raise ValueError("empty, or too long")
-    return np.loadtxt(io.BytesIO(text), np.float32, comments="%", ndmin=2)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Each effect that euler-preprocess also has, from uint8 to uint8 on one thread. Needs the [benchmarks] extra."""
 
+import logging
 from functools import partial
 
 import cv2
@@ -94,6 +95,7 @@ def ours(image, depth, fog, camera):
 
 def run(context):
     cv2.setNumThreads(1)
+    logging.disable(logging.INFO)  # it logs its settings at each call
     for name, size in SIZES.items():
         image, depth = scene(context, size)
         cost = time_call(partial(add_fog, image, depth, BETA))

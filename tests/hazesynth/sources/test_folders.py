@@ -4,9 +4,13 @@ import json
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import Image
 
 from hazesynth import InputError, SourceOptions, fill_depth, open_source
+from hazesynth.sources.depth_files import read_depth_file
 
 IMAGE = np.random.default_rng(0).integers(0, 120, (12, 16, 3), np.uint8)
 METRES = np.linspace(2, 48, 12 * 16, dtype=np.float32).reshape(12, 16)
@@ -178,3 +182,22 @@ def test_frida2s_repeated_view_is_one_group(shared_data):
     source = open_source(shared_data / "frida2")
     group_of = dict(zip(source.names, source.groups, strict=True))
     assert group_of["LIma-000061.png"] == group_of["LIma-000062.png"] and len(set(source.groups)) == 45
+
+
+@given(
+    arrays(np.float32, array_shapes(min_dims=2, max_dims=2), elements=st.floats(0, 2**20, width=32)),
+    st.sampled_from(["%.3f", "%d", "%.7e"]),
+    st.sampled_from([" ", "\t", "  "]),
+    st.sampled_from(["\n", " \r\n", "\n\n"]),
+)
+def test_fdd_text_reads_as_numpy_reads_it(tmp_path_factory, table, spelling, gap, end):
+    path = tmp_path_factory.getbasetemp() / "any.fdd"
+    np.savetxt(path, table, spelling, gap, end, header="depth 1.0", comments="% ")
+    assert np.array_equal(read_depth_file(path), np.loadtxt(path, np.float32, comments="%", ndmin=2))
+
+
+@pytest.mark.parametrize(("name", "text"), [("a.fdd", "1 2\n3"), ("a.fdd", "1.2.3"), ("a.fdd", ""), ("a.fdd.gz", "1")])
+def test_a_damaged_fdd_is_named(tmp_path, name, text):
+    put(tmp_path / name, text)
+    with pytest.raises(InputError, match=r"a\.fdd.*damaged"):
+        read_depth_file(tmp_path / name)
