@@ -14,6 +14,9 @@ _VISIBLE = 0.025  # each pixel's contrast with a threshold between them: 5% from
 _NEIGHBOURS = ((0, 1), (1, 0))  # the step back to a pixel's partner: left, then up
 _LEVELS = np.arange(256)
 _CONTRAST = np.abs(_LEVELS[:, None] - _LEVELS) / np.maximum(_LEVELS[:, None], _LEVELS).clip(1)
+_INVERSES = 1 / _LEVELS.clip(1)
+_TURNS = np.minimum(np.sqrt(np.outer(_LEVELS, _LEVELS)) + 1, _LEVELS).astype(np.uint8)  # first level past √(low·high)
+_ROUND_OFF = 1e-9
 
 
 class EdgeGain(NamedTuple):
@@ -63,55 +66,93 @@ def _signed_with_border(grey: np.ndarray) -> np.ndarray:
 @kernel
 def _mark_edges(grey: np.ndarray, partners: np.ndarray) -> np.ndarray:
     marks = np.zeros(grey.shape, np.bool_)
-    sums, changes = np.empty((2, 256)), np.empty(256, np.int64)
-    for top in range(0, grey.shape[0] - _WINDOW + 1, _STRIDE):
-        for left in range(0, grey.shape[1] - _WINDOW + 1, _STRIDE):
-            level = _best_threshold(grey, partners, top, left, sums, changes)
-            if level == 0:
+    height, width = grey.shape[0] - _WINDOW + 1, grey.shape[1] - _WINDOW + 1  # without the mirrored margin
+    changes, estimates = np.empty((256, 3)), np.empty(256)
+    for top in range(0, height, _STRIDE):
+        for left in range(0, width, _STRIDE):
+            rows, columns = slice(top, top + _WINDOW), slice(left, left + _WINDOW)
+            window, paired = grey[rows, columns], partners[:, rows, columns]
+            darkest, brightest = _window_range(window)
+            if brightest - darkest < _VISIBLE * brightest:
                 continue
-            for side, (up, back) in enumerate(_NEIGHBOURS):
-                for y in range(top + 1, top + _WINDOW):
-                    for x in range(left + 1, left + _WINDOW):
-                        cut = (grey[y, x] <= level) != (partners[side, y, x] <= level)
-                        marks[y, x] |= cut
-                        marks[y - up, x - back] |= cut
+            if top + _WINDOW <= height and left + _WINDOW <= width:
+                least = _estimate_contrasts(window, darkest, brightest, changes, estimates) - _ROUND_OFF
+            else:  # mirrored pairs break the closed form, so every level is tried
+                estimates[:], least = 1, 0
+            best_level, best = 0, _VISIBLE
+            for level in range(max(darkest, 1), brightest + 1):
+                contrast = _contrast(window, paired, level) if estimates[level] >= least else 0.0
+                if contrast > best:
+                    best_level, best = level, contrast
+            if best_level:
+                _mark_cut_pairs(window, paired, best_level, marks[rows, columns])
     return marks
 
 
 @kernel
-def _best_threshold(
-    grey: np.ndarray, partners: np.ndarray, top: int, left: int, sums: np.ndarray, changes: np.ndarray
-) -> int:
-    """The first level that cuts a window's pairs with the most contrast, or 0 if even that is not visible.
-
-    Ties are common and round-off settles them, so the order of the sums is the authors'.
-    """
+def _window_range(window: np.ndarray) -> tuple[int, int]:
     darkest, brightest = 255, 0
-    for y in range(top, top + _WINDOW):
-        for x in range(left, left + _WINDOW):
-            darkest, brightest = min(darkest, grey[y, x]), max(brightest, grey[y, x])
-    if brightest - darkest < _VISIBLE * brightest:
-        return 0
-    first, end = max(darkest, 1), min(brightest + 1, 255)
-    sums[:, first:end] = 0
-    changes[first : end + 1] = 0  # by how many the count of cut pairs changes at each level
+    for y in range(_WINDOW):
+        for x in range(_WINDOW):
+            darkest, brightest = min(darkest, window[y, x]), max(brightest, window[y, x])
+    return darkest, brightest
+
+
+@kernel
+def _estimate_contrasts(
+    window: np.ndarray, darkest: int, brightest: int, changes: np.ndarray, estimates: np.ndarray
+) -> float:
+    """Fill in a window's contrast at every level, up to round-off, and return what a level must reach to win.
+
+    At level s, a pair's contrast is 1 − low/s up to √(low·high), and 1 − s/high above. So the count of cut
+    pairs, Σ low and Σ 1/high are all that is needed, and each pair changes them at only three levels.
+    """
+    changes[darkest : brightest + 1] = 0
+    for up, back in _NEIGHBOURS:
+        for y in range(1, _WINDOW):
+            for x in range(1, _WINDOW):
+                low, high = min(window[y, x], window[y - up, x - back]), max(window[y, x], window[y - up, x - back])
+                turn = _TURNS[low, high]
+                changes[low, 0] += 1
+                changes[high, 0] -= 1
+                changes[low, 1] += low
+                changes[turn, 1] -= low
+                changes[turn, 2] += _INVERSES[high]
+                changes[high, 2] -= _INVERSES[high]
+    pairs = lows = inverse_highs = 0.0
+    best = _VISIBLE
+    for level in range(darkest, brightest + 1):
+        pairs += changes[level, 0]
+        lows += changes[level, 1]
+        inverse_highs += changes[level, 2]
+        estimates[level] = 1 - (lows * _INVERSES[level] + level * inverse_highs) / pairs if pairs and level else 0
+        best = max(best, estimates[level])
+    return best
+
+
+@kernel
+def _contrast(window: np.ndarray, partners: np.ndarray, level: int) -> float:
+    """The mean contrast of the pairs that `level` cuts. Round-off settles ties, so it sums as the authors do."""
+    total, pairs = 0.0, 0
     for side, (up, back) in enumerate(_NEIGHBOURS):
-        for y in range(top + 1, top + _WINDOW):
-            for x in range(left + 1, left + _WINDOW):
-                pixel, partner, neighbour = grey[y, x], partners[side, y, x], grey[y - up, x - back]
-                start = np.uint64(min(max(min(pixel, partner), first), end))
-                stop = np.uint64(min(max(max(pixel, partner), first), end))
-                changes[start] += 1
-                changes[stop] -= 1
-                for level in range(start, stop):
-                    sums[side, level] += min(_CONTRAST[pixel, level], _CONTRAST[neighbour, level])
-    best_level, best, pairs = 0, _VISIBLE, 0
-    for level in range(first, end):
-        pairs += changes[level]
-        contrast = 1 / max(pairs, 1) * (sums[0, level] + sums[1, level])
-        if contrast > best:
-            best_level, best = level, contrast
-    return best_level
+        subtotal = 0.0
+        for y in range(1, _WINDOW):
+            for x in range(1, _WINDOW):
+                cut = (window[y, x] <= level) != (partners[side, y, x] <= level)
+                subtotal += cut * min(_CONTRAST[level, window[y, x]], _CONTRAST[level, window[y - up, x - back]])
+                pairs += cut
+        total += subtotal
+    return 1 / max(pairs, 1) * total
+
+
+@kernel
+def _mark_cut_pairs(window: np.ndarray, partners: np.ndarray, level: int, marks: np.ndarray) -> None:
+    for side, (up, back) in enumerate(_NEIGHBOURS):
+        for y in range(1, _WINDOW):
+            for x in range(1, _WINDOW):
+                cut = (window[y, x] <= level) != (partners[side, y, x] <= level)
+                marks[y, x] |= cut
+                marks[y - up, x - back] |= cut
 
 
 @kernel

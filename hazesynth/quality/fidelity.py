@@ -36,8 +36,11 @@ def ssim(reference: np.ndarray, test: np.ndarray) -> float:
     """Structural similarity (Wang, Bovik, Sheikh and Simoncelli, 2004), averaged over the channels."""
     reference, test = _channels(reference, test, SSIM_LEAST_SIDE)
     count = reference.shape[2]
-    planes = ([image[..., c].astype(np.float64, order="C") for image in (reference, test)] for c in range(count))
-    return sum(_mean_similarity(*pair) for pair in planes) / count
+    return sum(_mean_similarity(_plane(reference, c), _plane(test, c)) for c in range(count)) / count
+
+
+def _plane(image: np.ndarray, channel: int) -> np.ndarray:
+    return image[..., channel].astype(np.float64, order="C")
 
 
 def _channels(reference: np.ndarray, test: np.ndarray, least_side: int = 1) -> tuple[np.ndarray, np.ndarray]:
