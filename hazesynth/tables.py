@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -75,7 +76,7 @@ def parse_numbers(cells: Sequence[str], name: object, *, comma_locale: bool = Fa
     The column as a whole shows whether its decimal mark is a point or a comma. Where it does not, 1,234 is
     refused, and so is 1.234 under `comma_locale`, which a table split by semicolons suggests.
     """
-    cells = [_SPACING.sub("", cell).replace("−", "-") for cell in cells]
+    cells = [_SPACING.sub("", unicodedata.normalize("NFKC", cell)).replace("−", "-") for cell in cells]
     marked = [cell for cell in cells if _MARKED.fullmatch(cell)]
     decimals = {mark: cell for cell in marked if (mark := _decimal_mark(cell))}
     if len(decimals) > 1:

@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
@@ -179,15 +179,18 @@ def _blocks(files: list[Path], known: Labels) -> list[str]:
 
 
 def _moment(text: str) -> str:
-    """An ISO time in a form that sorts, or "" for any other text."""
+    """An ISO time in a form that sorts, in UTC if it has an offset; "" for any other text."""
     try:
-        return datetime.fromisoformat(text).isoformat()
-    except ValueError:
+        moment = datetime.fromisoformat(text)
+        return (moment.astimezone(UTC) if moment.tzinfo else moment).isoformat()
+    except (ValueError, OverflowError):
         return ""
 
 
 def _day(text: str) -> str:
     """Text that is equal for two times of one day. Which number is the month does not matter for that."""
+    if "-" in text:
+        text = _moment(text) or text
     if re.fullmatch(r"(19|20)\d{6}([T_ -]?\d{4,6}Z?)?", text) and not re.fullmatch(r"\d{13}", text):
         return text[:8]
     if re.fullmatch(r"\d{10}(\d{3}|\.\d+)?", text):  # seconds or milliseconds since 1970

@@ -142,6 +142,8 @@ def _lay_out(
 
 def _test_count(recipe: Recipe, levels: Levels | None, total: int) -> int:
     per_level = recipe["split.test_per_level"]
+    if bool(recipe["split.file"]) != (recipe["split.by"] == "official"):
+        raise InputError("--split official and --splits FILE, NYU's splits.mat, go together")
     if recipe["split.by"] == "none":
         return 0
     if per_level is None:
@@ -162,8 +164,6 @@ def _split_frames(
     if recipe["split.by"] == "official":
         from ..sources.nyu import read_official_split
 
-        if not recipe["split.file"]:
-            raise InputError("the official split needs NYU's splits.mat: give --splits FILE")
         train, test = read_official_split(Path(recipe["split.file"]), len(source))
     elif not source.groups:
         raise InputError(f"{source.path}: has no `scenes`, so rooms cannot be kept apart; use --split image")

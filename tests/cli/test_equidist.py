@@ -23,7 +23,8 @@ def test_an_array_keeps_its_shape_dtype_and_range(hazesynth_cli, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("top", "mark", "end"), [("", ".", "\n"), ("\ufeffMy depths, 2015\n\nmetres\n", ",", ";\r\n\r\n")]
+    ("top", "mark", "end"),
+    [("", ".", "\n"), ("depth,note\n", ".", ",ok\n"), ("\ufeffMy depths, 2015\n\nmetres\n", ",", ";\r\n\r\n")],
 )
 def test_a_text_column(hazesynth_cli, tmp_path, top, mark, end):
     (tmp_path / "in.csv").write_bytes((top + "".join(f" {v}".replace(".", mark) + end for v in VALUES)).encode())
@@ -49,7 +50,9 @@ def test_a_depth_png_keeps_its_order_and_its_zeros(hazesynth_cli, tmp_path):
         ("x.txt", "1\n2\nthree\n", [], "line 3"),
         ("x.txt", "nan\n1\n2\n", [], "line 1"),
         ("x.txt", "id,value\n1,53\n2,17\n", [], "two columns"),
-        ("x.txt", "0.5,1.5\n0.7,2.5\n3\n4\n", [], "line 1"),
+        ("x.txt", "0.5,1.5\n0.7,2.5\n", [], "2 columns of numbers"),
+        ("x.txt", "depth\n#DIV/0!\n1\n2\n", [], "line 2"),
+        ("x.txt", "depth\nabout 0.5\n1\n2\n", [], "line 2"),
         ("x.txt", "", [], "no column of numbers"),
         ("x.txt", "4\n4\n", [], "--range"),
         ("x.txt", "1\n5\n", ["--range", 0, 2], "outside the range"),

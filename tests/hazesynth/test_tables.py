@@ -19,7 +19,15 @@ def test_text_survives_csv_and_is_never_a_formula(text):
 
 @pytest.mark.parametrize(
     "cells",
-    [["1210", "71.2"], ["1210", "71,2"], ["1,210", "71.2"], ["1.210", "71,2"], ["1 210", "71,2"], ["1.21e3", "+71.20"]],
+    [
+        ["1210", "71.2"],
+        ["1210", "71,2"],
+        ["1,210", "71.2"],
+        ["1.210", "71,2"],
+        ["1 210", "71,2"],
+        ["１２１０", "71.2"],
+        ["1.21e3", "+71.20"],
+    ],
 )
 def test_the_column_settles_its_decimal_mark(cells):
     assert parse_numbers([*cells, "", "n/a", "nan"], "t") == [1210, 71.2, None, None, None]

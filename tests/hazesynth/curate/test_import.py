@@ -98,6 +98,12 @@ def test_split_by_camera_or_day(photos, tmp_path, column, cell, way):
     assert notes[-1].startswith(f"Split by {way}")
 
 
+def test_one_day_in_another_time_zone_is_still_one_day(photos, tmp_path):
+    text = table("file,visibility_m,time", "{name},{metres},2015-10-09T0{i}:00Z")
+    dataset, _ = run(photos, tmp_path, text.replace("2015-10-09T00:00Z", "2015-10-08T19:00-05:00"))
+    assert dataset.manifest["split"] == "blocks"
+
+
 def test_own_edges_and_levels(photos, tmp_path):
     dataset, _ = run(
         photos, tmp_path, table("file,sight"), visibility_column="Sight", visibility_unit="m", edges=[0, 200]

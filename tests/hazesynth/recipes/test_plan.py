@@ -106,6 +106,7 @@ def test_frames_without_groups_give_their_last_run_to_the_test():
         ({"fog__visibility": 50}, "needs measured depth in metres"),
         ({"per_frame": 100_000}, "past the limit"),
         ({"split__by": "official"}, "--splits"),
+        ({"split__file": "splits.mat"}, "--split official"),
     ],
 )
 def test_hopeless_settings_are_refused(settings, message):

@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: demo test lint benchmarks
+
+demo: .venv/installed
+	$(BIN)/hazesynth make builtin:rooms --recipe indf --frames 240 --images 1080 --test-per-level 20 --out demo/rooms
+	$(BIN)/hazesynth make builtin:rooms --recipe indf --frames 240 --images 1080 --test-per-level 20 --preview demo/ladder.png
+	$(BIN)/visor train demo/rooms --out demo/run --preset fast --epochs 12
+	$(BIN)/visor eval demo/run --plot demo/result.png
+	@echo "See demo/ladder.png and demo/result.png."
+
+test: .venv/installed-dev
+	$(BIN)/python -m pytest -q -n 2
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+benchmarks: .venv/installed-benchmarks
+	$(BIN)/python tests/benchmarks/run.py $(ARGS)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) .
+	touch $@
+
+.venv/installed-%: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) ".[$*]"
+	touch $@
