@@ -10,7 +10,7 @@ from typing import Any
 from hazesynth.dataset.reader import open_dataset
 from hazesynth.errors import InputError, OutputError
 from hazesynth.files import StrPath, read_json, write_json
-from hazesynth.parallel import Progress, silent
+from hazesynth.parallel import Note, Progress, silent
 
 from .comparison_report import Entry, Trial, write_report
 from .data import TrainingData, labelled_rows
@@ -18,9 +18,9 @@ from .evaluation import evaluate
 from .history import read_log
 from .methods import METHODS
 from .presets import preset
-from .runs import RunFolder, refuse_occupied, sole_writer
+from .runs import RunFolder, refuse_foreign, sole_writer
 from .settings import PAPER_METHODS, Settings
-from .training import Note, train, unsaid
+from .training import train
 
 MOST_TRIALS = 1000
 _MARKER = "comparison.json"
@@ -69,7 +69,7 @@ def compare(
     *,
     device: str | None = None,
     progress: Progress = silent,
-    note: Note = unsaid,
+    note: Note = str,
 ) -> list[dict[str, Any]]:
     """Train and score a grid in `out`, and write its tables and pictures there. Return a row for each score.
 
@@ -82,7 +82,7 @@ def compare(
         TrainingData(data, settings)
     marker = {"format": "visor comparison", "fingerprint": data.fingerprint}
     if not (out / _MARKER).exists():
-        refuse_occupied(out)
+        refuse_foreign(out)
     elif read_json(out / _MARKER) != marker:
         raise OutputError(f"{out}: holds a comparison on other data; choose another --out, or delete it")
 

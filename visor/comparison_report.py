@@ -41,8 +41,8 @@ class Entry(NamedTuple):
     @classmethod
     def of(cls, settings: Settings, neighbours: int) -> Self:
         votes = METHODS[settings.method].level_from == "neighbours"
-        own = (settings.cluster_weight, neighbours) if votes else (None, None)
-        return cls(settings.backbone, settings.method, *own, settings.train_fraction)
+        weight, k = (settings.cluster_weight, neighbours) if votes else (None, None)
+        return cls(settings.backbone, settings.method, weight, k, settings.train_fraction)
 
     def __str__(self) -> str:
         own = [] if self.neighbours is None else [f"λ {self.cluster_weight:g}", f"k {self.neighbours}"]

@@ -71,8 +71,8 @@ class TrainingData:
         assert dataset.levels is not None
         self.scale = scale = FogScale(dataset.levels, dataset.beta_unit)
         levels, self.beta = column(rows, "level").long(), column(rows, "beta")
-        positions = scale.label(self.beta)
-        self.labels = Labels(levels, *scale.spans()[levels - 1].unbind(1), positions)
+        low, high = scale.spans()[levels - 1].unbind(1)
+        self.labels = Labels(levels, low, high, scale.label(self.beta))
         self.frames = torch.from_numpy(np.unique([row["frame"] for row in rows], return_inverse=True)[1])
 
         self.training, self.validation = torch.arange(len(rows)), torch.arange(0)

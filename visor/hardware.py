@@ -30,8 +30,12 @@ def training_precision(device: torch.device) -> torch.dtype:
     """Half precision only where the hardware has it; emulated, it is slower than float32."""
     if device.type == "cpu":
         return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
-    generation = torch.cuda.get_device_capability(device)[0]
+    generation = _generation(device)
     return torch.bfloat16 if generation >= 8 else torch.float16 if generation == 7 else torch.float32
+
+
+def _generation(device: torch.device) -> int:
+    return torch.cuda.get_device_capability(device)[0]
 
 
 def device_name(device: torch.device) -> str:
@@ -39,9 +43,12 @@ def device_name(device: torch.device) -> str:
 
 
 @contextmanager
-def explaining_memory(device: torch.device) -> Iterator[None]:
-    """Turn a full GPU into an error that says what to do."""
+def tuned_for(device: torch.device) -> Iterator[None]:
+    """Let cuDNN time its kernels, since every batch has one shape, and say what to do about a full GPU."""
+    before, torch.backends.cudnn.benchmark = torch.backends.cudnn.benchmark, True
     try:
         yield
     except torch.OutOfMemoryError as error:
-        raise TrainingError(f"{device} is out of memory: use a smaller --batch-size or --preset fast") from error
+        raise TrainingError(f"{device} is out of memory: use a smaller --batch-size, or --preset fast") from error
+    finally:
+        torch.backends.cudnn.benchmark = before

@@ -35,11 +35,19 @@ def learning_rate(settings: Settings, epoch: int, share_done: float) -> float:
 class Learner:
     """A network with its optimiser. Nothing in a step reads a value back from the device."""
 
-    def __init__(self, network: Network, settings: Settings, team: Team, device: torch.device) -> None:
+    def __init__(
+        self,
+        network: Network,
+        settings: Settings,
+        team: Team,
+        device: torch.device,
+        *,
+        precision: torch.dtype | None = None,
+    ) -> None:
         self.network, self.settings, self.team = network.to(device), settings, team
         on_gpu = device.type == "cuda"
         self._replica = team.replicate(network)
-        self._precision = training_precision(device)
+        self._precision = precision or training_precision(device)
         self._scaler = torch.amp.GradScaler(device.type, enabled=self._precision == torch.float16)
         self._rate = torch.tensor(settings.learning_rate, device=device)  # a tensor, so that a graph sees it change
         betas, decay = ((0.5, 0.999), 0.0) if settings.follows_paper else ((0.9, 0.999), _WEIGHT_DECAY)

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
+from operator import index
 from pathlib import Path
 from typing import Any, Self
 
 from hazesynth.dataset.levels import Levels
 from hazesynth.errors import InputError, OutputError
-from hazesynth.files import StrPath, locked, read_json, write_json
+from hazesynth.files import StrPath, locked, read_json, refuse_occupied, write_json
 
 from .errors import RunError
 from .scale import FogScale
@@ -55,12 +56,12 @@ class Record:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        outcome = stored["outcome"] and Outcome(**stored["outcome"])
+        levels, outcome = stored["levels"], stored["outcome"] and Outcome(**stored["outcome"])
         return cls(
             settings=Settings(**stored["settings"]),
             dataset=str(stored["dataset"]),
             fingerprint=stored["fingerprint"],
-            levels=Levels.from_json(stored["levels"], float(stored["levels"]["contrast"])),
+            levels=Levels.from_json(levels | {"count": index(levels["count"])}, float(levels["contrast"])),
             beta_unit=stored["beta_unit"],
             outcome=outcome and replace(outcome, groups=[str(group) for group in outcome.groups]),
         )
@@ -103,7 +104,7 @@ class RunFolder:
     def has_finished(self, wanted: Record) -> bool:
         """Whether the `wanted` run is here and complete. Any other work that is here raises `OutputError`."""
         if not self.record_file.exists():
-            refuse_occupied(self.path)
+            refuse_foreign(self.path)
             return False
         try:
             found = self.record()
@@ -118,12 +119,10 @@ class RunFolder:
         return found.outcome is not None
 
 
-def refuse_occupied(folder: Path) -> None:
+def refuse_foreign(folder: Path) -> None:
     """Pass a folder that is absent, or holds only what a command leaves when it is killed at its very start."""
-    if folder.exists() and (
-        not folder.is_dir() or any(path.name != _LOCK and not path.match(_PARTIAL) for path in folder.iterdir())
-    ):
-        raise OutputError(f"{folder}: already holds something else; choose another --out")
+    if not folder.is_dir() or any(path.name != _LOCK and not path.match(_PARTIAL) for path in folder.iterdir()):
+        refuse_occupied(folder)
 
 
 @contextmanager

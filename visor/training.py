@@ -3,8 +3,7 @@
 import math
 import time
 from collections import deque
-from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 
 import numpy as np
@@ -14,14 +13,14 @@ from torch import Tensor
 from hazesynth.dataset.reader import open_dataset
 from hazesynth.errors import InputError
 from hazesynth.files import StrPath
-from hazesynth.parallel import Progress, silent
+from hazesynth.parallel import Note, Progress, silent
 
 from .batches import Batches
 from .data import TrainingData
 from .distributed import Team, joined_team
 from .errors import TrainingError
 from .fitting import fit_model
-from .hardware import choose_device, device_name, explaining_memory
+from .hardware import choose_device, device_name, tuned_for
 from .history import History
 from .learner import Learner, learning_rate
 from .model import Model, load
@@ -31,13 +30,7 @@ from .readout import Readout
 from .runs import Outcome, Record, RunFolder, sole_writer
 from .settings import Settings
 
-Note = Callable[[str], None]
-
 _RECENT_IMAGES = 1024  # the latest training scores, which serve as the library when an epoch is validated
-
-
-def unsaid(text: str) -> None:
-    """The note callback that shows nothing."""
 
 
 def train(
@@ -47,7 +40,7 @@ def train(
     *,
     device: str | None = None,
     progress: Progress = silent,
-    note: Note = unsaid,
+    note: Note = str,
 ) -> Model:
     """Train on a dataset, leave the run in `out`, and return its model.
 
@@ -65,7 +58,7 @@ def train(
     )
     with joined_team(chosen) as team, ExitStack() as stack:
         if not team.leads:
-            progress, note = silent, unsaid
+            progress, note = silent, str
         note(f"Preset {settings.preset}: method {settings.method} on {settings.backbone}, on {device_name(chosen)}.")
         if min(settings.batch_size, len(data.training)) < team.size:
             raise InputError(f"a batch must hold an image for each of the {team.size} processes")
@@ -77,10 +70,13 @@ def train(
         if finished:
             note(f"{folder.path} already holds this run, finished.")
         else:
-            with explaining_memory(chosen), torch.random.fork_rng([chosen] if chosen.type == "cuda" else []):
+            with tuned_for(chosen), torch.random.fork_rng([chosen] if chosen.type == "cuda" else []):
                 _Training(folder, record, data, team, chosen, progress, note).run()
             team.wait()
-    return load(out, device=device)
+    model = load(out, device=device)
+    with suppress(OSError):  # a finished run may be read-only
+        folder.checkpoint.unlink()
+    return model
 
 
 class _Training:
@@ -115,15 +111,14 @@ class _Training:
             + (f"epochs; resuming after epoch {len(history)}." if resuming else f"epochs, from {history.start}.")
         )
 
-        with torch.backends.cudnn.flags(enabled=True, benchmark=True):
-            for epoch in range(len(history), self.epochs):
-                began = time.perf_counter()
-                loss, scores, levels = self._train_epoch(learner, epoch)
-                if not math.isfinite(loss):
-                    raise TrainingError(f"the loss is {loss} in epoch {epoch + 1}: use a lower --learning-rate")
-                if self.team.leads:
-                    errors = self._validate(network, scores, levels)
-                    history.add(learner, loss, errors, time.perf_counter() - began)
+        for epoch in range(len(history), self.epochs):
+            began = time.perf_counter()
+            loss, scores, levels = self._train_epoch(learner, epoch)
+            if not math.isfinite(loss):
+                raise TrainingError(f"the loss is {loss} in epoch {epoch + 1}: use a lower --learning-rate")
+            if self.team.leads:
+                errors = self._validate(network, scores, levels)
+                history.add(learner, loss, errors, time.perf_counter() - began)
         if self.team.leads:
             self._finish(network, history)
 
@@ -182,7 +177,6 @@ class _Training:
         )
         history.write_log(with_curves=True)
         replace(model, record=replace(self.record, outcome=outcome)).save(self.folder)
-        self.folder.checkpoint.unlink(missing_ok=True)
 
     def _seed(self, stage: int) -> None:
         """Each stage has a seed of its own, so a resumed run needs no generator's state."""

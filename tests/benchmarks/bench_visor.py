@@ -1,0 +1,96 @@
+"""visor beside a plain PyTorch loop, and at ten times the usual number of samples."""
+
+import os
+import sys
+import time
+from itertools import chain, islice, repeat
+from pathlib import Path
+
+import numpy as np
+import torch
+from harness import Comparison, Cost, time_call, time_command
+from PIL import Image
+from plain_visor import plain_network, training_steps
+
+import hazesynth
+import visor
+from hazesynth.parallel import silent
+from visor.batches import Batches
+from visor.data import TrainingData
+from visor.distributed import Team
+from visor.hardware import tuned_for
+from visor.learner import Learner
+from visor.network import Network
+
+PLAIN = [sys.executable, Path(__file__).with_name("plain_visor.py")]
+BASELINE = "a plain PyTorch loop"
+
+
+def seconds_a_step(steps, warm_up, count):
+    """`steps` yields each step's loss, and reading one waits for the device."""
+    float(list(islice(steps, warm_up))[-1])
+    start = time.perf_counter()
+    float(list(islice(steps, count))[-1])
+    return (time.perf_counter() - start) / count
+
+
+def our_step(dataset, settings, device, warm_up, count):
+    data, network = TrainingData(hazesynth.open_dataset(dataset), settings), Network(settings, 9)
+    data.load(network.backbone.pixels, device, silent)
+    learner, batches = Learner(network, settings, Team(), device), Batches(data, Team(), device)
+    with tuned_for(device):
+        losses = (learner.step(batch, settings.learning_rate).loss for batch in chain.from_iterable(repeat(batches)))
+        return seconds_a_step(losses, warm_up, count)
+
+
+def plain_step(dataset, settings, device, warm_up, count):
+    return seconds_a_step(training_steps(dataset, plain_network(settings, device), settings, device), warm_up, count)
+
+
+def tiny_photos(folder, count):
+    """A set whose size is all in its number of samples."""
+    rng = np.random.default_rng(0)
+    for index in range(count):
+        path = folder / "photos" / str(1 + index % 3) / f"{index}.png"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(rng.integers(80 * (2 - index % 3), 256, (12, 16, 3), np.uint8)).save(path)
+    return hazesynth.import_photos(folder / "photos", folder / "set", test_fraction=0.2).path
+
+
+def run(context):
+    scratch, cpu = context.scratch, torch.device("cpu")
+    os.environ["VISOR_CACHE"] = str(scratch / "cache")
+    indf = hazesynth.make_dataset(context.nyu, "indf", scratch / "indf")
+    few = hazesynth.make_dataset(context.nyu, "indf", scratch / "few", settings={"frames": 20, "images": 90})
+    folder, weights, photos = scratch / "run", scratch / "plain.safetensors", scratch / "photos"
+    photos.mkdir()
+    for row in indf.samples[:2000]:
+        (photos / f"{row['key']}.png").write_bytes(indf.image_file(row)[1])
+
+    def one_epoch(dataset, out):
+        return time_command("visor", "train", dataset, "--out", out, "--epochs=1", "--device=cpu")
+
+    one_epoch(few.path, scratch / "warm")  # Numba compiles once an installation
+    yield Comparison("`visor --help`", time_command("visor", "--help"))
+    plain = time_command(*PLAIN, "train", indf.path, weights)
+    yield Comparison("`visor train`, first epoch with its cache", one_epoch(indf.path, folder), BASELINE, plain, 2)
+
+    ferm = visor.preset("paper", batch_size=4)
+    for name, *job in [
+        ("`fast`, batch 32", indf.path, visor.preset("fast"), cpu, 10, 40),
+        ("FERM, batch 4", few.path, ferm, cpu, 1, 2),
+    ]:
+        ours, plain = Cost(our_step(*job), float("nan")), Cost(plain_step(*job), float("nan"))
+        yield Comparison(f"a training step, {name}", ours, BASELINE, plain, 2.5)
+
+    ours = time_command("visor", "predict", folder, photos, "--device=cpu")
+    yield Comparison("`visor predict`, 2,000 PNGs", ours, BASELINE, time_command(*PLAIN, "predict", weights, photos), 2)
+    model, image = visor.load(folder, device="cpu"), indf.image(indf.samples[0])
+    yield Comparison("`Model.predict`, one image", time_call(lambda: model.predict(image)))
+    yield Comparison("`visor eval`, 900 images", time_command("visor", "eval", folder, "--device=cpu"))
+    yield Comparison("`visor export`", time_command("visor", "export", folder))
+
+    for count in (5_000, 50_000):
+        dataset, out = tiny_photos(scratch / str(count), count), scratch / str(count) / "run"
+        yield Comparison(f"`visor train`, first epoch, {count:,} tiny samples", one_epoch(dataset, out))
+        yield Comparison(f"`visor eval`, {count:,} tiny samples", time_command("visor", "eval", out, "--device=cpu"))

@@ -1,0 +1,94 @@
+"""The baseline for visor: the same network and loss in a plain PyTorch loop. Float32, eager, PNGs by DataLoader.
+
+plain_visor.py train DATASET WEIGHTS    one epoch of the `fast` network
+plain_visor.py predict WEIGHTS FOLDER
+"""
+
+import csv
+import io
+import os
+import sys
+import tarfile
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from PIL import Image
+from safetensors.torch import load_file, save_file
+from torch.utils.data import DataLoader, Dataset
+
+import visor
+from visor.methods import Labels
+from visor.network import Network
+
+cv2.setNumThreads(0)
+
+
+class Pngs(Dataset):
+    """Each item is a file, an offset and a size in it, and a level."""
+
+    def __init__(self, items, pixels):
+        self.items, self.pixels = items, pixels
+
+    def __len__(self):
+        return len(self.items)
+
+    def __getitem__(self, index):
+        (path, offset, size, level), pixels, step = self.items[index], self.pixels, self.pixels.samples
+        with path.open("rb") as file:
+            file.seek(offset)
+            image = np.asarray(Image.open(io.BytesIO(file.read(size))).convert("RGB"))
+        cells = cv2.resize(image, (pixels.width, pixels.height), interpolation=cv2.INTER_AREA)
+        if pixels.extremes:
+            dark = cv2.min(cv2.min(image[..., 0], image[..., 1]), image[..., 2])
+            dark = cv2.resize(dark, (pixels.width * step, pixels.height * step), interpolation=cv2.INTER_NEAREST)
+            box, middle = np.ones((step, step), np.uint8), np.s_[step // 2 :: step, step // 2 :: step]
+            cells = np.dstack([cells, cv2.erode(dark, box)[middle], cv2.dilate(dark, box)[middle]])
+        return cells, level
+
+
+def plain_network(settings, device):
+    network = Network(settings, 9).to(device, memory_format=torch.contiguous_format)
+    network.backbone.layers.register_forward_pre_hook(lambda _, inputs: inputs[0].contiguous())
+    return network
+
+
+def loader(items, network, batch_size, **options):
+    return DataLoader(Pngs(items, network.backbone.pixels), batch_size, num_workers=os.cpu_count(), **options)
+
+
+def training_steps(dataset, network, settings, device):
+    """Take an epoch's steps, yielding after each."""
+    with (dataset / "samples.csv").open() as table:
+        levels = {f"{row['key']}.hazy.png": int(row["level"]) for row in csv.DictReader(table)}
+    items = []
+    for shard in sorted(dataset.glob("train-*.tar")):
+        with tarfile.open(shard) as tar:
+            items += [(shard, m.offset_data, m.size, levels[m.name]) for m in tar if m.name in levels]
+    optimizer = torch.optim.Adam(network.parameters(), settings.learning_rate)
+    for cells, level in loader(items, network, settings.batch_size, shuffle=True, drop_last=True):
+        outputs, features, _ = network(cells.to(device))
+        loss = network.method.loss(outputs, features, Labels(level.to(device), None, None, None))
+        optimizer.zero_grad()
+        loss.backward()
+        optimizer.step()
+        yield loss.item()
+
+
+def main(action, first, second):
+    settings = visor.preset("fast")
+    network = plain_network(settings, "cpu")
+    if action == "train":
+        print(np.mean(list(training_steps(Path(first), network, settings, "cpu"))))
+        save_file(network.state_dict(), second)
+        return
+    network.load_state_dict(load_file(first))
+    files = [(path, 0, -1, 0) for path in sorted(Path(second).glob("*.png"))]
+    with torch.no_grad():
+        for cells, _ in loader(files, network.eval(), 64):
+            print(*network(cells).outputs[:, 0].tolist(), sep="\n")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

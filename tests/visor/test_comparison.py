@@ -1,0 +1,52 @@
+import csv
+import statistics
+
+import pytest
+
+import visor
+from hazesynth import InputError, OutputError
+
+GRID = visor.Grid(epochs=1, methods=["visor", "mocnn"], neighbours=[1, 25], train_fractions=[0.4, 1.0], seeds=[0, 1])
+
+
+@pytest.fixture(scope="module")
+def compared(small_indf, tmp_path_factory):
+    out = tmp_path_factory.mktemp("comparison")
+    return out, visor.compare(small_indf.path, out, GRID)
+
+
+def test_k_needs_no_training_of_its_own(compared):
+    out, rows = compared
+    assert len(rows) == 12 and len(list((out / "runs").iterdir())) == 8
+    assert len(list(csv.DictReader((out / "results.csv").read_text().splitlines()))) == 12
+    by_k = [[row["level_mae"] for row in rows if row["neighbours"] == k] for k in (1, 25)]
+    assert by_k[0] != by_k[1]
+
+
+def test_the_table_gives_each_runs_own_scores_as_mean_and_spread(compared):
+    out, _ = compared
+    runs = out.glob("runs/small-mocnn-*-share1.0-*")
+    scores = [100 * visor.evaluate(visor.load(run)).summary()["accuracy"] for run in runs]
+    row = f"| mocnn on small | {statistics.mean(scores):.1f}% ± {statistics.stdev(scores):.1f} |"
+    assert row in (out / "tables.md").read_text(encoding="utf-8")
+    assert len(list(out.glob("figure*.png"))) == 4
+
+
+def test_a_comparison_resumes_without_training_again(compared, small_indf):
+    (out, rows), stages = compared, set()
+    assert visor.compare(small_indf.path, out, GRID, progress=lambda stage, *_: stages.add(stage)) == rows
+    assert "Training" not in stages
+
+
+def test_other_folders_are_left_alone(compared, rooms, tmp_path):
+    (tmp_path / "tables.md").touch()
+    for out in (compared[0], tmp_path):
+        with pytest.raises(OutputError, match="another --out"):
+            visor.compare(rooms.path, out, GRID)
+
+
+@pytest.mark.parametrize(("grid", "words"), [(visor.Grid(), "regression"), (visor.Grid(seeds=range(999)), "1000")])
+def test_a_grid_that_cannot_finish_never_starts(grid, words, levels_only, tmp_path):
+    with pytest.raises(InputError, match=words):
+        visor.compare(levels_only.path, tmp_path / "out", grid)
+    assert not (tmp_path / "out").exists()

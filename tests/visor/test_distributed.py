@@ -1,0 +1,64 @@
+"""Two real processes on the CPU. Run as a script, this file is one of them."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+
+import visor
+from visor.distributed import Team, joined_team
+from visor.learner import Learner
+from visor.network import Network
+
+CPU = torch.device("cpu")
+LOOPBACK = ["--nproc-per-node=2", "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
+
+
+def gradients(team):
+    """Of VISOR-NET on a batch whose halves share no level, with the loss and the batch statistics."""
+    torch.manual_seed(0)
+    settings = visor.preset("fast", backbone="fognet", cluster_weight=0.01)
+    learner = Learner(Network(settings, 9), settings, team, CPU, precision=torch.float32)
+    shape, level = learner.network.backbone.pixels.shape, torch.tensor([1, 2, 2, 7, 9, 9])
+    shared = {"cells": torch.randint(256, (6, *shape), dtype=torch.uint8).sort(3).values, "dice": torch.rand(6, 8)}
+    shared |= {"depth": torch.rand(6, 1, shape[1]).expand(6, *shape[:2]), "beta": 4.6 - level / 2}
+    shared |= {"airlight": torch.full((6,), 255.0)}
+    batch = {name: team.share(values) for name, values in shared.items()}
+    loss = learner.loss(batch | dict.fromkeys(["level", "low", "high", "position"], level)).loss
+    loss.backward()
+    found = {name: weight.grad for name, weight in learner.network.named_parameters()}
+    found |= {name: values for name, values in learner.network.named_buffers() if "running" in name}
+    return {name: values.contiguous() for name, values in found.items()} | {"loss": loss.detach()}
+
+
+def torchrun(*arguments):
+    line = [sys.executable, "-m", "torch.distributed.run", *LOOPBACK, *map(str, arguments)]
+    done = subprocess.run(line, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_two_processes_get_the_gradients_of_one(tmp_path):
+    torchrun(__file__, tmp_path)
+    alone = gradients(Team())
+    for rank in (0, 1):
+        together = load_file(tmp_path / f"{rank}.safetensors")
+        for name, values in alone.items():
+            assert (together[name] - values).norm() <= 5e-3 * values.norm() + 1e-5, name
+
+
+def test_the_command_runs_under_torchrun_and_speaks_once(metric, tmp_path):
+    command = ["--no-python", sys.executable, "-c", "from hazesynth_cli.visor_main import main; main()", "train"]
+    output = torchrun(
+        *command, metric.path, "--out", tmp_path, "--device=cpu", "--epochs=8", "--batch-size=16", "--json"
+    )
+    assert json.loads(output)["kept_epoch"] == pytest.approx(8, abs=3)
+    assert visor.evaluate(visor.load(tmp_path)).summary()["accuracy"] > 0.7
+
+
+if __name__ == "__main__":
+    with joined_team(CPU) as team:
+        save_file(gradients(team), f"{sys.argv[1]}/{team.rank}.safetensors")
