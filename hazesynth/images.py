@@ -86,16 +86,21 @@ def damage_in(path: Path) -> str | None:
     return None
 
 
+def find_damage(paths: Sequence[Path]) -> dict[Path, str]:
+    """The image files that cannot be used, each with the reason."""
+    batches = [paths[start : start + _BATCH] for start in range(0, len(paths), _BATCH)]
+    checked = map_in_order(lambda batch: [(path, damage_in(path)) for path in batch], batches)
+    return {path: damage for batch in checked for path, damage in batch if damage}
+
+
 def sound_images(paths: Sequence[Path], note: Note) -> list[Path]:
     """The image files that can be used. `note` is told of the others."""
-    batches = [paths[start : start + _BATCH] for start in range(0, len(paths), _BATCH)]
-    found = map_in_order(lambda batch: [damage_in(path) for path in batch], batches)
-    damage = [line for batch in found for line in batch]
-    if all(damage):
-        raise InputError(str(damage[0]))
-    if any(damage):
-        note(f"Left out unusable files: {name_some([line for line in damage if line])}.")
-    return [path for path, line in zip(paths, damage, strict=True) if not line]
+    damage = find_damage(paths)
+    if len(damage) == len(paths):
+        raise InputError(damage[paths[0]])
+    if damage:
+        note(f"Left out unusable files: {name_some(list(damage.values()))}.")
+    return [path for path in paths if path not in damage]
 
 
 def decode_image(data: bytes, name: object = "image") -> np.ndarray:

@@ -157,10 +157,10 @@ def _claim(out: Path, claim: dict[str, Any]) -> None:
 
 
 def _discard(out: Path, parts: list[_Part]) -> None:
-    shutil.rmtree(out / UNFINISHED, ignore_errors=True)
     for part in parts:
         for name in part.shards.values():
             (out / name).unlink(missing_ok=True)
+    shutil.rmtree(out / UNFINISHED, ignore_errors=True)
     with suppress(OSError):
         out.rmdir()
 

@@ -6,8 +6,9 @@ from typing import Any
 
 from ..dataset.reader import Dataset
 from ..dataset.writer import write_dataset
-from ..errors import OutputError
+from ..errors import InputError, OutputError, name_some
 from ..files import StrPath
+from ..images import find_damage
 from ..parallel import Note, Progress, Workers, silent
 from ..sources import open_source
 from ..sources.base import Source, changed_ns
@@ -40,6 +41,9 @@ def make_dataset(
     if frames.path.is_dir() and Path(out).resolve() == frames.path.resolve():
         raise OutputError(f"{out}: is the source itself; choose another --out")
     plan = plan_samples(frames, recipe, seed, workers=workers, progress=progress)
+    used = dict.fromkeys(row["frame"] for row in plan.rows)
+    if damage := find_damage([path for frame in used for path in frames.image_files(frame)]):
+        raise InputError(f"replace or remove the unusable files: {name_some(list(damage.values()))}")
     split = recipe["split.by"]
     if split == "group" and frames.in_blocks:
         split = "blocks"

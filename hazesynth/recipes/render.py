@@ -12,7 +12,7 @@ from ..fog.camera import Camera
 from ..fog.geometry import Intrinsics
 from ..fog.model import Airlight, Fog
 from ..png import encode_png
-from ..sources.base import Frame, Source
+from ..sources.base import Frame, Source, thinned
 from .depth import depth_quantiles, random_depth_codes, scaled_depth
 from .recipe import Recipe
 
@@ -55,7 +55,7 @@ def prepare_frame(frame: Frame, recipe: Recipe, seed: int) -> tuple[Frame, Row]:
     if frame.depth is None or recipe["depth.map"] == "random":
         return frame._replace(depth=None), shared
     depth, shared["depth_scale_m"] = scaled_depth(frame.depth, recipe, seed)
-    shared["median_depth"] = depth_quantiles(depth[::8, ::8])[1]
+    shared["median_depth"] = depth_quantiles(thinned(depth))[1]
     return frame._replace(depth=depth), shared
 
 

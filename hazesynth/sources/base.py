@@ -64,7 +64,11 @@ class Source(ABC):
         """Some of a frame's depths, spread over it: enough to plan from."""
         depth = self.read(index).depth
         assert depth is not None
-        return depth[::4, ::4]
+        return thinned(depth)
+
+    def image_files(self, index: int) -> list[Path]:
+        """The frame's own picture files, which can be checked for damage before a long build."""
+        return []
 
     def group_by_folder(self, folders: Sequence[Sequence[str]]) -> None:
         """Group frames by the outermost folder level that tells any apart, or else into consecutive runs."""
@@ -77,6 +81,12 @@ class Source(ABC):
     def describe(self) -> dict[str, Any]:
         """The source's entry in a manifest."""
         return {"kind": self.kind, "frames": len(self), "fingerprint": fingerprint(self.files, self.names)}
+
+
+def thinned(depth: np.ndarray) -> np.ndarray:
+    """A grid of a few thousand of a map's values."""
+    step = max(1, min(depth.shape) // 50)
+    return depth[::step, ::step]
 
 
 def consecutive_blocks(count: int, blocks: int = _BLOCKS_OF_FRAMES) -> list[str]:

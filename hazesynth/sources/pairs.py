@@ -9,8 +9,8 @@ import numpy as np
 from ..dataset.layout import digest
 from ..errors import InputError, name_some
 from ..fog.geometry import Intrinsics
-from ..images import read_image
-from .base import Frame, Source
+from ..images import IMAGE_SUFFIXES, read_image
+from .base import Frame, Source, thinned
 from .depth_files import DepthEncoding, read_depth_file
 from .holes import fill_depth
 
@@ -46,9 +46,12 @@ class PairedSource(Source):
         )
 
     def sample_depth(self, index: int) -> np.ndarray:
-        depth = self._measured_depth(self._pairs[index])[::4, ::4]
+        depth = thinned(self._measured_depth(self._pairs[index]))
         measured = depth[depth > 0]
         return measured if measured.size else super().sample_depth(index)
+
+    def image_files(self, index: int) -> list[Path]:
+        return [path for path in self._pairs[index][:2] if path.suffix.lower() in IMAGE_SUFFIXES]
 
     def _measured_depth(self, pair: Pair) -> np.ndarray:
         baseline_fx = pair.baseline * pair.intrinsics.fx if pair.intrinsics else 0.0

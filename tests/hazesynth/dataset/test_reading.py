@@ -5,6 +5,7 @@ import pickle
 import shutil
 import tarfile
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -112,3 +113,18 @@ def test_a_strangers_shard_writes_nothing_on_export(copy, tmp_path, name, kind):
     with pytest.raises(HazesynthError, match="not a plain file of a sample"):
         export_dataset(copy, tmp_path / "out", format="imagefolder")
     assert [path.name for path in tmp_path.iterdir()] == ["copy"]
+
+
+def test_a_set_of_format_1_opens_whole():
+    folder = Path(__file__).with_name("format-1")
+    dataset = open_dataset(folder)
+    assert verify_dataset(folder) == [] and dataset.metric and dataset.levels.edges == (25, 75, 125)
+    assert [(row["split"], row["level"]) for row in dataset.samples] == [
+        ("train", 1),
+        ("train", 2),
+        ("test", 1),
+        ("test", 2),
+    ]
+    row = dataset.samples[0]
+    assert dataset.clear(row)[0, 0].tolist() == [10, 20, 30] and dataset.image(row)[1, 0].tolist() == [120, 126, 131]
+    assert np.allclose(dataset.depth(row), [[np.inf] * 3, [10, 20, 40]], atol=1e-3)

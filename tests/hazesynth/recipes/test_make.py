@@ -102,6 +102,28 @@ def test_a_frame_that_fails_midway_leaves_no_folder_in_the_way(tmp_path, write_n
     assert not (tmp_path / "out").exists()
 
 
+def test_a_cut_image_among_good_ones_is_refused_before_any_rendering(tmp_path, nyu):
+    for index in range(40):
+        Image.fromarray(nyu.images[index]).save(tmp_path / f"{index}.png")
+        np.save(tmp_path / f"{index}.npy", nyu.depths[index])
+    (tmp_path / "37.png").write_bytes((tmp_path / "37.png").read_bytes()[:999])
+    stages, settings = set(), {"source.depth_unit": "m"}
+    with pytest.raises(InputError, match=r"37\.png: a damaged image"):
+        make_dataset(tmp_path, "frosi", tmp_path / "out", settings=settings, progress=lambda s, *_: stages.add(s))
+    assert stages == {"Planning"}
+
+
+@pytest.mark.parametrize("size", [(1, 1), (10, 25)])
+@pytest.mark.parametrize("recipe", ["highway", "dcpdn"])
+def test_tiny_frames_of_constant_depth(tmp_path, size, recipe):
+    for name in "ab":
+        Image.new("RGB", size).save(tmp_path / f"{name}.png")
+        np.save(tmp_path / f"{name}.npy", np.full(size[::-1], 5.0))
+    dataset = make_dataset(tmp_path, recipe, tmp_path / "out", settings={"source.depth_unit": "m", "truth": True})
+    row = dataset.samples[0]
+    assert dataset.image(row).shape[:2] == size[::-1] and np.allclose(dataset.depth(row) * row["depth_scale_m"], 5)
+
+
 def test_random_fog_matches_its_labels_and_differs_between_copies():
     frame, fog = open_source("builtin:roads").read(0), RandomFog("frosi")
     hazy, labels = fog(frame.image, frame.depth, 0)

@@ -1,0 +1,32 @@
+"""Redraw ladder.jpg and gallery.jpg from the built-in scenes."""
+
+from pathlib import Path
+
+import hazesynth
+from hazesynth import Camera, Fog
+from hazesynth.pictures import save_sheet, thumbnail
+from hazesynth.recipes.preview import save_preview
+
+HERE = Path(__file__).parent
+PARTS = {
+    "plain, 120 m": ({}, {}),
+    "linear_light": ({"linear_light": True}, {}),
+    'airlight = "sky"': ({"airlight": "sky"}, {}),
+    "patchiness = 0.8": ({"patchiness": 0.8}, {}),
+    "cloudiness = 0.4": ({"cloudiness": 0.4}, {}),
+    "layer_height = 4": ({"layer_height": 4}, {}),
+    "camera": ({}, {"exposure": -1, "blur": 0.8, "noise": 12, "jpeg": 30}),
+}
+
+
+def gallery_row(frame):
+    for parts, camera in PARTS.values():
+        fog = Fog(beta=hazesynth.beta_for(120), **{"airlight": 0.88} | parts)
+        yield thumbnail(Camera(**camera).apply(fog.apply(frame.image, frame.depth, 2, intrinsics=frame.intrinsics), 0))
+
+
+if __name__ == "__main__":
+    steady = {"fog.airlight": 0.88, "fog.tint": 0.02, "camera.exposure": 0}
+    save_preview("builtin:roads", "highway", HERE / "ladder.jpg", settings=steady, seed=3)
+    roads = hazesynth.open_source("builtin:roads")
+    save_sheet(HERE / "gallery.jpg", list(PARTS), [list(gallery_row(roads.read(index))) for index in (5, 22)])
