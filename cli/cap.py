@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from .common import PATH, Result, command, note, progress_display, seed_option, table, workers_option
+from .common import PATH, Result, choice, command, note, progress_display, seed_option, table, workers_option
 from .quality import number, report_failures
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 variant_option = click.option(
     "--variant",
-    type=click.Choice(["repo", "paper"]),
+    type=choice("repo", "paper"),
     default="repo",
     help="The steps of the authors' program, or of their article.",
 )
@@ -26,7 +26,7 @@ frida2_option = click.option("--frida2", type=PATH, required=True, help="The FRI
 @command("fit-cap")
 @click.argument("dataset", type=PATH, default="cap")
 @click.option("--out", type=PATH, default="theta.json", help="The theta file to write.")
-@click.option("--split", type=click.Choice(["train", "all"]), default="train", help="The samples to fit on.")
+@click.option("--split", type=choice("train", "all"), default="train", help="The samples to fit on.")
 @workers_option
 def fit_cap(dataset: Path, out: Path, split: str, workers: int | None) -> Result:
     """Fit θ and σ on DATASET (cap by default), which may be any set that stores its depth."""

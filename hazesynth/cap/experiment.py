@@ -116,9 +116,12 @@ def _frida_pairs(folder: Path) -> list[_Pair]:
         raise InputError(f"{folder}: holds no foggy images named as FRIDA2's are, such as U080-000001.png")
     partners, pairs = Partners(folder), []
     for path, name in named.items():
-        clear = partners.clear(PurePosixPath(path.relative_to(folder).as_posix()), frozenset())
-        if frida_name(clear):
-            raise InputError(f"{path}: its clear scene, LIma-{name[1]:06}, is missing")
+        try:
+            clear = partners.namesake(
+                PurePosixPath(path.relative_to(folder).as_posix()).with_stem(f"LIma-{name[1]:06}")
+            )
+        except InputError as error:
+            raise InputError(f"{path}: needs its clear scene, LIma-{name[1]:06}; {error}") from error
         pairs.append(_Pair(path, clear, *name))
     return pairs
 

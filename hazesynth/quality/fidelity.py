@@ -27,9 +27,8 @@ def mse(reference: np.ndarray, test: np.ndarray) -> float:
 
 def psnr(reference: np.ndarray, test: np.ndarray) -> float:
     """Peak signal-to-noise ratio in decibels, over all values; infinite for equal images."""
-    reference, test = _channels(reference, test)
     error = mse(reference, test)
-    return 10 * math.log10(reference.shape[2] / error) if error else math.inf
+    return 10 * math.log10(np.atleast_3d(reference).shape[2] / error) if error else math.inf
 
 
 def ssim(reference: np.ndarray, test: np.ndarray) -> float:

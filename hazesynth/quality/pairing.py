@@ -32,40 +32,51 @@ class Partners:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._by_name: dict[str, list[Path]] = defaultdict(list)
+        self._by_place: dict[tuple[Path, str], list[Path]] = defaultdict(list)
         for image in find_images([path]):
-            # `dehaze` writes a.jpg.png when a.png is taken, so the whole name counts too.
-            self._by_name[image.stem.casefold()].append(image)
-            self._by_name[image.name.casefold()].append(image)
+            for name in {image.stem.casefold(), image.name.casefold()}:  # `dehaze` may write a.jpg as a.jpg.png
+                self._by_name[name].append(image)
+                self._by_place[image.parent, name].append(image)
+        self._holds_frida_truths = any(name.startswith("lima-") for name in self._by_name)
 
-    def hazy(self, name: PurePosixPath) -> Path:
+    def namesake(self, name: PurePosixPath) -> Path:
         """The image of the same name. `name` is a restored image's path within its folder."""
-        return self._first(name, [name.stem.casefold()], frozenset())
+        return self._only(self._namesakes(name))
 
     def clear(self, name: PurePosixPath, foggy: frozenset[Path]) -> Path:
         """The ground truth by FRIDA's naming, the same name, or RESIDE's naming.
 
-        Foggy and clear images often share a folder, so the resolved paths in `foggy` are a last resort.
+        Foggy and clear images may share a folder, so the resolved paths in `foggy` are a last resort.
         """
-        return self._first(name, list(_truth_stems(name.stem.casefold())), foggy)
+        stem = name.stem.casefold()
+        if self._holds_frida_truths and (frida := _FRIDA_NAME.fullmatch(stem)):
+            return self._only(self._nearest(name, f"lima-{frida[2]}"))
+        namesakes = self._namesakes(name)
+        scenes = next(filter(None, (self._nearest(name, scene) for scene in _reside_scenes(stem))), [])
+        if unfogged := [path for path in namesakes if path.resolve() not in foggy]:
+            # With RESIDE's hazy/ and gt/ both below the folder, nothing tells which was meant.
+            return self._only(unfogged + [path for path in scenes if path.parent != unfogged[0].parent])
+        return self._only(scenes or namesakes)
 
-    def _first(self, name: PurePosixPath, stems: list[str], last_resort: frozenset[Path]) -> Path:
-        found = [self._nearest(name, self._by_name[stem]) for stem in stems if stem in self._by_name]
-        if not found:
+    def _namesakes(self, name: PurePosixPath) -> list[Path]:
+        """Where the folders mirror each other, frame 1 of one subfolder must not stand in for another's."""
+        found, twin = self._nearest(name, name.stem.casefold()), self.path / name.parent
+        return [path for path in found if twin in path.parents] if twin.is_dir() else found
+
+    def _nearest(self, name: PurePosixPath, stem: str) -> list[Path]:
+        """The images called `stem` in the same subfolder as `name`, or else anywhere."""
+        return self._by_place.get((self.path / name.parent, stem)) or self._by_name.get(stem, [])
+
+    def _only(self, candidates: list[Path]) -> Path:
+        if not candidates:
             raise InputError(f"no image of a matching name in {self.path}")
-        candidates = min(found, key=lambda paths: paths[0].resolve() in last_resort)
         if len(candidates) > 1:
             raise InputError(f"its name matches both {candidates[0]} and {candidates[1]}")
         return candidates[0]
 
-    def _nearest(self, name: PurePosixPath, paths: list[Path]) -> list[Path]:
-        """Those in the same subfolder as `name`, or else all."""
-        return [path for path in paths if path.parent == self.path / name.parent] or paths
 
-
-def _truth_stems(stem: str) -> Iterator[str]:
-    if frida := _FRIDA_NAME.fullmatch(stem):
-        yield f"lima-{frida[2]}"
-    yield stem
+def _reside_scenes(stem: str) -> Iterator[str]:
+    """The name without its last number, and then without its last two."""
     for _ in range(2):
         if reside := _RESIDE_FOG.fullmatch(stem):
             stem = reside[1]

@@ -101,7 +101,7 @@ def _partner_finder(hazy: StrPath | None, clear: StrPath | None) -> Callable[[Pa
             if not partners.path.is_dir():
                 found[role] = partners.path
             elif role == "hazy":
-                found[role] = partners.hazy(name)
+                found[role] = partners.namesake(name)
             else:
                 found[role] = partners.clear(name, frozenset(p.resolve() for p in (path, *found.values())))
         return found
