@@ -123,11 +123,15 @@ def _window_means(sums: np.ndarray, shares: np.ndarray, rows: int, running: np.n
     radius = (running.shape[1] - width) // 2
     for plane in range(count):
         column, totals, total = sums[plane], running[plane, radius + 1 :], 0.0
-        for x in range(0, width - 1, 2):  # two at a step halves the chain of additions
-            totals[x] = total + column[x]
-            total += column[x] + column[x + 1]
-            totals[x + 1] = total
-        totals[width - width % 2 :] = total + column[-1] * (width % 2)
+        for group in range(width // 4):  # four at a step, since each addition to the total waits for the last
+            partial = 0.0
+            for offset in range(4):
+                partial += column[4 * group + offset]
+                totals[4 * group + offset] = total + partial
+            total += partial
+        for x in range(width - width % 4, len(totals)):
+            total += column[x] if x < width else 0.0
+            totals[x] = total
         ahead, behind, mean, share = totals[radius:], running[plane], means[plane], 1 / rows
         for x in range(width):
             mean[x] = (ahead[x] - behind[x]) * (shares[x] * share)

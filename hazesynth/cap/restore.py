@@ -8,9 +8,10 @@ import numpy as np
 from ..errors import InputError
 from ..filters import apply_windows, fast_guided_filter, fit_windows, flat_rows
 from ..jit import kernel
+from .airlight import estimate_airlight, patch_minimum
 from .models import PUBLISHED, ContextModel, LinearModel, Model, ModelLike, load_model
 from .network import MAX_DEPTH, coarse_view, network_depth
-from .prior import estimate_airlight, linear_depth, patch_minimum
+from .prior import linear_depth
 
 _EPS = 1e-3
 _CONTEXT_RADIUS = 3  # in cells of the network's grid

@@ -1,4 +1,9 @@
 import json
+import shutil
+import signal
+import subprocess
+import sys
+import time
 
 import numpy as np
 import pytest
@@ -89,3 +94,19 @@ def test_refitting_is_seeded_and_keeps_scenes_back(hazesynth_cli, data, nyu, mon
         hazesynth_cli.json("fit-context", *sources, "--out", data / f"{workers}.json", "--workers", workers)
     assert (data / "1.json").read_bytes() == (data / "2.json").read_bytes()
     assert load_model(data / "1.json").frida2_scenes == (2,)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+def test_a_stopped_run_leaves_whole_images_and_can_be_repeated(hazesynth_cli, data, stop):
+    for index in range(3, 200):
+        shutil.copy(data / "hazy" / "1.png", data / "hazy" / f"{index}.png")
+    arguments = ["dehaze", data / "hazy", "--out", data / "out"]
+    program = [sys.executable, "-c", "from hazesynth_cli.hazesynth_main import main; main()"]
+    with subprocess.Popen([*program, *arguments], stderr=subprocess.PIPE, text=True) as process:
+        while process.poll() is None and not (data / "out" / "3.png").exists():
+            time.sleep(0.002)
+        process.send_signal(stop)
+        assert "Traceback" not in process.communicate()[1]
+    left = {path: path.read_bytes() for path in (data / "out").glob("[0-9]*.png")}
+    assert len(hazesynth_cli.json(*arguments)["outputs"]) == 199
+    assert left and all(path.read_bytes() == content for path, content in left.items())
