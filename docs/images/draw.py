@@ -1,4 +1,4 @@
-"""Redraw ladder.jpg and gallery.jpg from the built-in scenes."""
+"""Redraw ladder.jpg, gallery.jpg and cap-before-after.jpg from the built-in scenes."""
 
 from pathlib import Path
 
@@ -25,8 +25,17 @@ def gallery_row(frame):
         yield thumbnail(Camera(**camera).apply(fog.apply(frame.image, frame.depth, 2, intrinsics=frame.intrinsics), 0))
 
 
+def dehazing_row(frame):
+    hazy = Fog(beta=hazesynth.beta_for(150), airlight=0.9).apply(frame.image, frame.depth)
+    return [
+        thumbnail(image, 400) for image in (hazy, *(hazesynth.dehaze(hazy, t) for t in ("zhu", "context")), frame.image)
+    ]
+
+
 if __name__ == "__main__":
     steady = {"fog.airlight": 0.88, "fog.tint": 0.02, "camera.exposure": 0}
     save_preview("builtin:roads", "highway", HERE / "ladder.jpg", settings=steady, seed=3)
     roads = hazesynth.open_source("builtin:roads")
     save_sheet(HERE / "gallery.jpg", list(PARTS), [list(gallery_row(roads.read(index))) for index in (5, 22)])
+    titles = ["foggy", "--theta zhu", "--theta context", "clear"]
+    save_sheet(HERE / "cap-before-after.jpg", titles, [dehazing_row(roads.read(index)) for index in (5, 22)])

@@ -35,11 +35,13 @@ def fit_context(
 ) -> ContextModel:
     """Fit a context model on FRIDA2's clear scenes, the NYU .mat and a folder of clear photos.
 
-    FRIDA2's scenes 1, 7, 13, … are kept back for scoring, and none of its foggy images is read.
+    FRIDA2's scenes 1, 7, 13, … are kept back for scoring, with any that repeat their view, and none of its
+    foggy images is read.
     """
     roads, rooms, pictures = open_source(frida2), open_source(nyu), open_source(photos, need_depth=False)
     scenes = {index: _scene_number(name, frida2) for index, name in enumerate(roads.names)}
-    scenes = {index: number for index, number in scenes.items() if number % 6 != 1}
+    kept_back = {roads.groups[index] for index, number in scenes.items() if number % 6 == 1}
+    scenes = {index: number for index, number in scenes.items() if roads.groups[index] not in kept_back}
     if not scenes:
         raise InputError(f"{frida2}: holds only scenes that are kept back for scoring")
     jobs = [

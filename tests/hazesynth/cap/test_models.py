@@ -32,7 +32,7 @@ def test_a_saved_model_restores_the_same_pixels(tmp_path, name):
 
 def test_the_shipped_model_saw_no_scene_that_is_scored():
     scenes = load_model("context").frida2_scenes
-    assert len(scenes) == 35 and not set(scenes) & set(range(1, 67, 6))
+    assert len(scenes) == 34 and not set(scenes) & {*range(1, 67, 6), 62}  # 62 repeats the view of 61
 
 
 @pytest.mark.parametrize(
