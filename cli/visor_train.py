@@ -34,13 +34,14 @@ _epochs_option = click.option("--epochs", type=int, help="Passes over the traini
 @click.option("--fresh-fog", is_flag=True, help="Fog the clear frames anew at each step; needs a set with --truth.")
 @click.option("--remember-scenes/--no-remember-scenes", default=None, help="Read known views from their own images.")
 @click.option("--init", type=PATH, help="Fine-tune this run.")
+@click.option("--compile", "compiled", is_flag=True, help="Use torch.compile: slow to start, then faster on a GPU.")
 @device_option
 @seed_option
-def train(dataset: Path, out: Path, preset: str | None, device: str | None, **changes: Any) -> Result:
+def train(dataset: Path, out: Path, preset: str | None, device: str | None, compiled: bool, **changes: Any) -> Result:
     """Train on DATASET (indf). The preset gives every setting that you leave out; the same command resumes."""
     settings = visor.preset(preset, device=device, **changes)
     with progress_display() as progress:
-        model = visor.train(dataset, out, settings, device=device, progress=progress, note=note)
+        model = visor.train(dataset, out, settings, device=device, compiled=compiled, progress=progress, note=note)
     if os.environ.get("RANK", "0") != "0":  # under torchrun, one process speaks for all
         sys.exit()
     outcome = model.outcome

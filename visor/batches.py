@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
+from .backbones.base import planar
 from .data import TrainingData, column
 from .distributed import Team
 from .methods import Labels
@@ -12,7 +13,6 @@ from .methods import Labels
 Batch = dict[str, Tensor]
 """Labels are the whole batch's; pixels, and whatever shapes them, are this process's share."""
 
-DICE = 8  # random numbers an image
 FARTHEST_VISIBLE = 6.0  # beyond this optical depth, 8 bits keep nothing of the scene
 
 
@@ -36,7 +36,8 @@ class Batches:
         # Fresh fog gives each frame another image's fog, which keeps the set's own mix of β and airlight.
         fogs = self._shuffled() if data.settings.fresh_fog else images
         labels = {name: values.to(self.device) for name, values in data.labels_of(fogs)._asdict().items()}
-        draws = {"dice": torch.rand(*images.shape, DICE), "beta": data.beta[fogs], "airlight": self._airlight[fogs]}
+        mirrored = torch.rand(images.shape) < 0.5
+        draws = {"mirrored": mirrored, "beta": data.beta[fogs], "airlight": self._airlight[fogs]}
         draws = {name: values.to(self.device) for name, values in draws.items()}
         for step, indices in enumerate(images):
             batch = {name: values[step] for name, values in labels.items()}
@@ -58,14 +59,14 @@ def labels_in(batch: Batch) -> Labels:
 
 def varied(batch: Batch, *, mirror: bool) -> tuple[Tensor, Tensor | None]:
     """The cells to train on, and under fresh fog their true optical depth."""
-    cells, depth, dice = batch["cells"], batch.get("depth"), batch["dice"]
+    cells, depth = batch["cells"], batch.get("depth")
     if mirror:
-        flipped = dice[:, 0, None, None] < 0.5
+        flipped = batch["mirrored"][:, None, None]
         cells = torch.where(flipped[..., None], cells.flip(2), cells)
         depth = None if depth is None else torch.where(flipped, depth.flip(2), depth)
     if depth is None:
         return cells, None
     optical_depth = (batch["beta"][:, None, None] * depth).nan_to_num(0, 1e6)  # no fog over sky is 0 × ∞
     airlight = batch["airlight"][:, None, None, None]
-    foggy = airlight + (cells - airlight) * torch.exp(-optical_depth)[..., None]
-    return foggy.round().to(torch.uint8), optical_depth.clamp(max=FARTHEST_VISIBLE)
+    foggy = planar(cells).sub_(airlight).mul_(torch.exp(-optical_depth)[:, None]).add_(airlight)
+    return foggy.round_().to(torch.uint8).permute(0, 2, 3, 1), optical_depth.clamp(max=FARTHEST_VISIBLE)

@@ -36,7 +36,7 @@ class Evaluation:
     @property
     def estimated_betas(self) -> Tensor:
         """NaN where the model has none."""
-        return self.scale.beta(self.estimates.position) if self.scale.beta_unit else self.estimates.position
+        return self.scale.beta(self.estimates.position)
 
     def summary(self) -> dict[str, Any]:
         """Every measure, overall and under "by_level". Those that the labels cannot support are None."""

@@ -16,7 +16,7 @@ from .tensor_files import Tensors, under_prefix, with_prefix
 
 _WARM_UP_SHARE = 0.05
 _WEIGHT_DECAY = 0.05
-_MAP_WEIGHT = 4.0
+_MAP_WEIGHT = 16.0
 _STEPS_BEFORE_CAPTURE = 2
 
 
@@ -42,11 +42,12 @@ class Learner:
         team: Team,
         device: torch.device,
         *,
+        compiled: bool = False,
         precision: torch.dtype | None = None,
     ) -> None:
         self.network, self.settings, self.team = network.to(device), settings, team
         on_gpu = device.type == "cuda"
-        self._replica = team.replicate(network)
+        self._replica = torch.compile(team.replicate(network)) if compiled else team.replicate(network)
         self._precision = precision or training_precision(device)
         self._scaler = torch.amp.GradScaler(device.type, enabled=self._precision == torch.float16)
         self._rate = torch.tensor(settings.learning_rate, device=device)  # a tensor, so that a graph sees it change

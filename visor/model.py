@@ -1,5 +1,6 @@
 """A trained model: loading it, and asking it about images."""
 
+import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -134,18 +135,22 @@ class Model:
         )
 
     def _described(self, sources: list[Path | np.ndarray], estimates: Estimates) -> Iterator[Prediction]:
-        scale = self.readout.scale
-        for index, source in enumerate(sources):
-            _, level, position, margin, remembered = (values[index] for values in estimates)
-            beta = interval = visibility = visibility_interval = None
-            if position.isfinite():
-                beta, low, high = scale.beta(torch.stack([position, position + margin, position - margin])).tolist()
-                interval = (low, high) if margin.isfinite() else None
-                if scale.metric:
-                    visibility, near, far = (beta_for(value, scale.levels.contrast) for value in (beta, high, low))
-                    visibility_interval = interval and (near, far)
-            file = source if isinstance(source, Path) else None
-            yield Prediction(file, int(level), beta, interval, visibility, visibility_interval, bool(remembered))
+        scale, (_, levels, position, margin, remembered) = self.readout.scale, estimates
+        betas = scale.beta(torch.stack([position, position + margin, position - margin], 1))
+        for source, level, (beta, low, high), known in zip(
+            sources, levels.tolist(), betas.tolist(), remembered.tolist(), strict=True
+        ):
+            has_beta, has_interval = not math.isnan(beta), not math.isnan(low)
+            visibility, near, far = (beta_for(value, scale.levels.contrast) for value in (beta, high, low))
+            yield Prediction(
+                file=source if isinstance(source, Path) else None,
+                level=level,
+                beta=beta if has_beta else None,
+                beta_interval=(low, high) if has_interval else None,
+                visibility_m=visibility if has_beta and scale.metric else None,
+                visibility_interval_m=(near, far) if has_interval and scale.metric else None,
+                remembered=known,
+            )
 
     def save(self, folder: RunFolder) -> None:
         """The record goes last, since it marks the run as finished."""

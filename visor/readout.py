@@ -14,6 +14,7 @@ from .scale import FogScale
 from .tensor_files import Tensors, under_prefix
 
 COVERAGE = 0.9
+FEWEST_ANCHORS = 50  # a tenth of a small set would leave whole levels without one
 _ANCHOR_STEPS = 400
 
 
@@ -80,8 +81,8 @@ class Readout(nn.Module):
     def fit_anchors(self, positions: Tensor, share: float) -> None:
         """Fit the map to a random `share` of the library's images, among those whose position is known."""
         known = positions.isfinite().nonzero()[:, 0]
-        anchors = known[torch.randperm(len(known))[: math.ceil(share * len(positions))]]
-        if len(anchors) > 1:
+        anchors = known[torch.randperm(len(known))[: max(round(share * len(positions)), FEWEST_ANCHORS)]]
+        if share and len(anchors) > 1:
             self.anchor_map = AnchorMap().fit(self.library_scores[anchors], positions[anchors])
 
     def level(self, outputs: Tensor) -> Tensor:

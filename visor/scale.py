@@ -16,7 +16,7 @@ class FogScale:
     """Positions rise toward clear air, are centred on zero, and count about one a level.
 
     They are linear in β or in log β, whichever spaces the levels' edges more evenly. Levels without edges are
-    simply one apart, and have no β.
+    simply one apart; every β on them, and every β's position, is NaN.
     """
 
     def __init__(self, levels: Levels, beta_unit: str | None) -> None:
@@ -24,6 +24,7 @@ class FogScale:
         self.beta_bounds = bounds = levels.beta_bounds()
         self.beta_unit = beta_unit if bounds else None
         if bounds is None:
+            self.logarithmic, self._centre, self._step = False, math.nan, math.nan
             self.edges = [edge - levels.count / 2 for edge in range(levels.count + 1)]
             return
         betas = [bounds[0][1], *(low for low, _ in bounds)]
@@ -45,8 +46,8 @@ class FogScale:
         return (self._centre - self._warp(beta)) / self._step
 
     def label(self, beta: Tensor) -> Tensor:
-        """The position of each true β, and NaN where there is none or the scale has no β."""
-        return self.within(self.position(beta)) if self.beta_unit else torch.full_like(beta, torch.nan)
+        """The position of each true β, kept finite."""
+        return self.within(self.position(beta))
 
     def beta(self, position: Tensor) -> Tensor:
         warped = self._centre - self._step * self.within(position)

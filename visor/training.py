@@ -39,12 +39,14 @@ def train(
     settings: Settings | None = None,
     *,
     device: str | None = None,
+    compiled: bool = False,
     progress: Progress = silent,
     note: Note = str,
 ) -> Model:
     """Train on a dataset, leave the run in `out`, and return its model.
 
     The same call resumes an interrupted run, and merely loads a finished one. `note` is told what is being done.
+    `compiled` runs the network through `torch.compile`, which needs a C compiler and pays on long runs.
     """
     settings = settings or preset(device=device)
     chosen, folder = choose_device(device), RunFolder(out)
@@ -71,7 +73,7 @@ def train(
             note(f"{folder.path} already holds this run, finished.")
         else:
             with tuned_for(chosen), torch.random.fork_rng([chosen] if chosen.type == "cuda" else []):
-                _Training(folder, record, data, team, chosen, progress, note).run()
+                _Training(folder, record, data, team, chosen, progress, note).run(compiled)
             team.wait()
     model = load(out, device=device)
     with suppress(OSError):  # a finished run may be read-only
@@ -95,7 +97,7 @@ class _Training:
         self.batches = Batches(data, team, device)
         self.epochs = self.settings.epoch_count(len(self.batches))
 
-    def run(self) -> None:
+    def run(self, compiled: bool) -> None:
         if self.team.leads:
             self.folder.write_record(self.record)
         self._seed(0)
@@ -103,7 +105,7 @@ class _Training:
         resuming = self.folder.checkpoint.exists()
         history = History(self.folder) if resuming else History(self.folder, *self._start(network))
         self.data.load(network.backbone.pixels, self.device, self.progress)
-        learner = Learner(network, self.settings, self.team, self.device)
+        learner = Learner(network, self.settings, self.team, self.device, compiled=compiled)
         if resuming:
             history.restore(learner)
         self.note(

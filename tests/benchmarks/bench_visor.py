@@ -34,10 +34,10 @@ def seconds_a_step(steps, warm_up, count):
     return (time.perf_counter() - start) / count
 
 
-def our_step(dataset, settings, device, warm_up, count):
+def our_step(dataset, settings, device, warm_up, count, compiled=False):
     data, network = TrainingData(hazesynth.open_dataset(dataset), settings), Network(settings, 9)
     data.load(network.backbone.pixels, device, silent)
-    learner, batches = Learner(network, settings, Team(), device), Batches(data, Team(), device)
+    learner, batches = Learner(network, settings, Team(), device, compiled=compiled), Batches(data, Team(), device)
     with tuned_for(device):
         losses = (learner.step(batch, settings.learning_rate).loss for batch in chain.from_iterable(repeat(batches)))
         return seconds_a_step(losses, warm_up, count)

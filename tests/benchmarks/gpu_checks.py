@@ -18,16 +18,17 @@ def tests(datasets, out):
 
 
 def speed(datasets, out):
-    for preset in ("paper", "fast"):
+    for preset, ways in [("paper", (False, True)), ("fast", (False,))]:
         settings = visor.preset(preset)
-        ours = settings.batch_size / our_step(datasets[0], settings, CUDA, 5, 80)
         plain = settings.batch_size / plain_step(datasets[0], settings, CUDA, 35, 45)
-        print(f"{preset}: {ours:,.0f} images/s; a plain loop {plain:,.0f}; {ours / plain:.1f}×", flush=True)
+        for compiled in ways:
+            ours = settings.batch_size / our_step(datasets[0], settings, CUDA, 5, 80, compiled)
+            print(f"{preset}, {compiled=}: {ours:,.0f} images/s, plain {plain:,.0f}: {ours / plain:.1f}×", flush=True)
 
 
 def paper(datasets, out):
     for dataset in datasets:
-        model = visor.train(dataset, out / f"paper-{dataset.name}", visor.preset("paper"), device="cuda")
+        model = visor.train(dataset, out / f"paper-{dataset.name}", visor.preset("paper"), compiled=True)
         summary = visor.evaluate(model).summary()
         print(f"{dataset}: {model.outcome.seconds:.0f} s of training; {summary}", flush=True)
 

@@ -23,7 +23,7 @@ def gradients(team):
     settings = visor.preset("fast", backbone="fognet", cluster_weight=0.01)
     learner = Learner(Network(settings, 9), settings, team, CPU, precision=torch.float32)
     shape, level = learner.network.backbone.pixels.shape, torch.tensor([1, 2, 2, 7, 9, 9])
-    shared = {"cells": torch.randint(256, (6, *shape), dtype=torch.uint8).sort(3).values, "dice": torch.rand(6, 8)}
+    shared = {"cells": torch.randint(256, (6, *shape), dtype=torch.uint8).sort(3).values, "mirrored": level > 1}
     shared |= {"depth": torch.rand(6, 1, shape[1]).expand(6, *shape[:2]), "beta": 4.6 - level / 2}
     shared |= {"airlight": torch.full((6,), 255.0)}
     batch = {name: team.share(values) for name, values in shared.items()}

@@ -37,7 +37,7 @@ def test_fresh_fog_matches_the_stored_image_with_the_same_fog(rooms, quick):
     data, images = loaded(rooms, quick(fresh_fog=True)), torch.arange(40)
     frames = data.frames[images]
     batch = {"cells": data.clear_cells[frames], "depth": data.depth[frames], "beta": data.beta[images]}
-    cells, optical_depth = varied(batch | {"airlight": torch.full((40,), 255.0), "dice": None}, mirror=False)
+    cells, optical_depth = varied(batch | {"airlight": torch.full((40,), 255.0)}, mirror=False)
     assert (cells.float() - data.cells[images]).abs().mean() < 0.7
     assert optical_depth.amax((1, 2)) == pytest.approx(data.beta[images], rel=0.1)
 
@@ -49,6 +49,6 @@ def test_fresh_fog_labels_belong_to_the_fog_that_is_drawn(rooms, quick):
 
 def test_sky_is_airlight_under_fog_and_itself_under_none():
     batch = {"cells": torch.full((2, 1, 1, 3), 9, dtype=torch.uint8), "depth": torch.full((2, 1, 1), torch.inf)}
-    batch |= {"beta": torch.tensor([0.01, 0]), "airlight": torch.tensor([200.0, 200]), "dice": None}
+    batch |= {"beta": torch.tensor([0.01, 0]), "airlight": torch.tensor([200.0, 200])}
     cells, optical_depth = varied(batch, mirror=False)
     assert cells[:, 0, 0, 0].tolist() == [200, 9] and optical_depth.isfinite().all()

@@ -30,7 +30,7 @@ def test_a_run_folder_holds_what_the_manual_lists(trained):
 
 @pytest.mark.parametrize("method", METHOD_NAMES)
 def test_every_method_learns_visibility_in_metres(method, metric, quick, tmp_path):
-    model = visor.train(metric.path, tmp_path, quick(method=method, epochs=8, batch_size=16, anchors=0.3))
+    model = visor.train(metric.path, tmp_path, quick(method=method, epochs=8, batch_size=16))
     assert visor.evaluate(model).summary()["accuracy"] > 0.7
     row = next(row for row in metric.split("test") if row["level"] == 2)
     (prediction,) = model.predict(metric.image(row))

@@ -3,6 +3,7 @@
 from itertools import pairwise
 from typing import ClassVar, NamedTuple
 
+import torch
 from torch import Tensor, nn
 
 from ..pixels import PixelFormat
@@ -26,8 +27,13 @@ class Backbone(nn.Module):
 
 
 def centred(cells: Tensor) -> Tensor:
-    """RGB in −1 to 1, as N×3×H×W. The permutation leaves it channels-last."""
-    return cells[..., :3].permute(0, 3, 1, 2).float() / 127.5 - 1
+    """RGB in −1 to 1, as N×3×H×W, channels-last."""
+    return cells.permute(0, 3, 1, 2).contiguous(memory_format=torch.channels_last).float() / 127.5 - 1
+
+
+def planar(cells: Tensor) -> Tensor:
+    """A float copy, N×C×H×W, plane after plane: with a few channels last, a CPU cannot vectorise arithmetic."""
+    return cells.permute(0, 3, 1, 2).contiguous().float()
 
 
 def convolution(inputs: int, outputs: int, size: int = 3, stride: int = 1, *, normalised: bool = True) -> nn.Sequential:

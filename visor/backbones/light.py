@@ -5,9 +5,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..pixels import BRIGHTEST, DARKEST, PixelFormat
-from .base import Backbone, Seen, convolution, fully_connected
+from .base import Backbone, Seen, convolution, fully_connected, planar
 
-CUE_COUNT = 7
+_CUES, _SUMMARY = 7, 4
 
 
 def veil(cells: Tensor) -> Tensor:
@@ -20,13 +20,13 @@ def fog_cues(cells: Tensor) -> Tensor:
 
     Together they keep all that the cells hold, so other airlight and real photos lose nothing by them.
     """
-    veils = veil(cells[..., : DARKEST + 1])
-    darkest = veils[..., DARKEST:]
-    texture = torch.log(cells[..., BRIGHTEST:].float() - cells[..., DARKEST:BRIGHTEST].float() + 0.5)
-    height = torch.linspace(-1, 1, cells.shape[1], device=cells.device)[:, None, None].expand_as(darkest)
-    beyond_nearest = darkest - darkest.amin((1, 2), keepdim=True)
-    cues = [2 * (veils[..., :DARKEST] - darkest), darkest - 1.5, beyond_nearest, 0.7 * texture - 1, height]
-    return torch.cat(cues, 3).permute(0, 3, 1, 2)
+    planes = planar(cells)
+    darkest = veil(planes[:, DARKEST, None])
+    texture = (planes[:, BRIGHTEST, None] - planes[:, DARKEST, None]).add_(0.5).log_()
+    height = torch.linspace(-1, 1, cells.shape[1], device=cells.device)[:, None].expand_as(darkest)
+    tint, beyond_nearest = veil(planes[:, :DARKEST]) - darkest, darkest - darkest.amin((2, 3), keepdim=True)
+    cues = torch.cat([2 * tint, darkest - 1.5, beyond_nearest, 0.7 * texture - 1, height], 1)
+    return cues.contiguous(memory_format=torch.channels_last)
 
 
 def pooled(maps: Tensor) -> Tensor:
@@ -41,7 +41,7 @@ class Small(Backbone):
 
     def __init__(self) -> None:
         super().__init__()
-        shapes = [(CUE_COUNT, 24, 2), (24, 48, 2), (48, 48, 1), (48, 96, 2), (96, 96, 1)]
+        shapes = [(_CUES, 24, 2), (24, 48, 2), (48, 48, 1), (48, 96, 2), (96, 96, 1)]
         self.layers = nn.Sequential(*(convolution(inputs, outputs, 3, stride) for inputs, outputs, stride in shapes))
         self.regressor = fully_connected(2 * 96, self.width)
 
@@ -68,6 +68,17 @@ class _Merge(nn.Module):
         return self.refine(fine + functional.interpolate(self.narrow(coarse), size=fine.shape[2:]))
 
 
+class _Regressor(nn.Module):
+    """A hidden layer, with the map's summary passed around it: the farthest optical depth is often β itself."""
+
+    def __init__(self, features: int, width: int) -> None:
+        super().__init__()
+        self.hidden = fully_connected(features, width - _SUMMARY)
+
+    def forward(self, features: Tensor) -> Tensor:
+        return torch.cat([self.hidden(features), 4 * (features[:, -_SUMMARY:] - 1.5)], 1)
+
+
 class FogNet(Backbone):
     """A small U-Net that estimates the optical depth β·d everywhere, and reads the fog from that map."""
 
@@ -76,12 +87,12 @@ class FogNet(Backbone):
 
     def __init__(self) -> None:
         super().__init__()
-        self.stem = convolution(CUE_COUNT, 16, stride=2)
+        self.stem = convolution(_CUES, 16, stride=2)
         self.fine, self.middle, self.coarse = _Stage(16, 32), _Stage(32, 64), _Stage(64, 128)
         self.context = nn.Linear(2 * 128, 128)
         self.up_middle, self.up_fine = _Merge(128, 64), _Merge(64, 32)
         self.correction = nn.Conv2d(32, 1, 1)
-        self.regressor = fully_connected(2 * 128 + 4, self.width)
+        self.regressor = _Regressor(2 * 128 + _SUMMARY, self.width)
 
     def forward(self, cells: Tensor) -> Seen:
         fine = self.fine(self.stem(fog_cues(cells)))

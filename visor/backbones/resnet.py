@@ -55,8 +55,7 @@ class ResNet18(Backbone):
 
     def forward(self, cells: Tensor) -> Seen:
         veils = veil(cells).permute(0, 3, 1, 2)
-        mean = veils.mean((1, 2, 3), keepdim=True)
-        features = self.trunk(1.5 * (veils - mean)).mean((2, 3))
-        return Seen(
-            torch.cat([features, mean[:, 0, 0], veils.amin((1, 2, 3))[:, None], veils.std((1, 2, 3))[:, None]], 1)
-        )
+        values = veils.flatten(1)
+        summary = torch.stack([values.mean(1), values.amin(1), values.std(1)], 1)
+        features = self.trunk(1.5 * (veils - summary[:, 0, None, None, None])).mean((2, 3))
+        return Seen(torch.cat([features, summary], 1))
