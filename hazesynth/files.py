@@ -1,5 +1,6 @@
 """Writing files so that a crash leaves the old one or the new one, and reading JSON."""
 
+import hashlib
 import json
 import secrets
 from collections.abc import Iterable, Iterator
@@ -48,6 +49,11 @@ def refuse_occupied(folder: Path) -> None:
 
 def write_json(path: Path, value: object, *, scratch: Path | None = None) -> None:
     write_file(path, json.dumps(value, indent=1, allow_nan=False) + "\n", scratch=scratch)
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def read_json(path: Path) -> dict[str, Any]:

@@ -20,8 +20,7 @@ class Look(NamedTuple):
     """Fog scales a scene's fine detail but keeps its sign, so the signs identify the scene in any fog."""
 
     blank: bool
-    positive: np.ndarray  # packed bits: the detail is positive
-    visible: np.ndarray  # packed bits: it is large enough to mean something
+    signs: np.ndarray  # two rows of packed bits: where the detail is positive, and where it is large enough to count
 
 
 def look_at(image: np.ndarray) -> Look:
@@ -34,8 +33,8 @@ def look_at(image: np.ndarray) -> Look:
     cells = cv2.resize(fine, _GRID, interpolation=cv2.INTER_AREA)
     # Differencing both ways cancels the horizon and the fog's own ramp, which all road scenes share.
     detail = cv2.sepFilter2D(cells, -1, _SECOND_DIFFERENCE, _SECOND_DIFFERENCE)
-    bits = (np.packbits(mask).view(np.uint64) for mask in (detail > 0, np.abs(detail) > _FAINTEST_DETAIL))
-    return Look(bool(blank), *bits)
+    signs = np.packbits([detail > 0, np.abs(detail) > _FAINTEST_DETAIL]).view(np.uint64).reshape(2, -1)
+    return Look(bool(blank), signs.copy())
 
 
 def find_twins(looks: list[Look], among: list[Look]) -> np.ndarray:
@@ -47,7 +46,7 @@ def find_twins(looks: list[Look], among: list[Look]) -> np.ndarray:
     best, twins = np.full(len(looks), _SAME_SCENE), np.full(len(looks), -1)
     if not looks or not among:
         return twins
-    ours, theirs = (np.array([(look.positive, look.visible) for look in side]) for side in (looks, among))
+    ours, theirs = (np.array([look.signs for look in side]) for side in (looks, among))
     rng = np.random.default_rng(0)
     for _ in range(_TABLES):
         cells = rng.choice(_GRID[0] * _GRID[1], _KEY_BITS, replace=False).astype(np.uint64)
@@ -59,10 +58,9 @@ def find_twins(looks: list[Look], among: list[Look]) -> np.ndarray:
 
 def scene_numbers(looks: list[Look]) -> list[int]:
     """For each of a few looks, the first one that shows its scene, directly or by way of others."""
-    packed = [np.array((look.positive, look.visible)) for look in looks]
     scenes = list(range(len(looks)))
     for first, second in combinations(range(len(looks)), 2):
-        if _likeness(packed[first], packed[second]) > _SAME_SCENE:
+        if _likeness(looks[first].signs, looks[second].signs) > _SAME_SCENE:
             kept, merged = sorted((scenes[first], scenes[second]))
             scenes = [kept if scene == merged else scene for scene in scenes]
     return scenes

@@ -7,7 +7,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TextIO
 
 from .errors import InputError
 
@@ -23,17 +23,20 @@ class Line(NamedTuple):
     cells: list[str]
 
 
-def csv_text(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
+def write_csv(file: TextIO, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
     """CSV in which text that a spreadsheet would run as a formula starts with an apostrophe."""
-    text = io.StringIO()
-    writer = csv.writer(text)
+    writer = csv.writer(file)
     writer.writerow(map(_guarded, columns))
     writer.writerows([_guarded(row.get(column)) for column in columns] for row in rows)
+
+
+def csv_text(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
+    write_csv(text := io.StringIO(), columns, rows)
     return text.getvalue()
 
 
 def unguarded(cell: str) -> str:
-    """The text that `csv_text` was given for this cell."""
+    """The text that `write_csv` was given for this cell."""
     return cell.removeprefix("'")
 
 

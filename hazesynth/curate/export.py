@@ -63,28 +63,31 @@ def _write_all(dataset: Dataset, out: Path, format: str, workers: Workers, progr
     batches = [list(batch) for _, batch in groupby(frames, lambda rows: max(row["shard"] for row in rows))]
     write = partial(_write_frames, _write_pairs if format == "dehaze" else _write_images, dataset, out)
     written = map_in_order(write, batches, workers=workers, stage="Exporting", progress=progress)
-    rows = [row for batch in written for row in batch]
-    columns = [name for name in rows[0] if name != "shard" and any(row[name] is not None for row in rows)]
+    names = [name for batch in written for name in batch]
+    rows = dataset.samples
+    columns = [column for column in rows[0] if column != "shard" and any(row[column] is not None for row in rows)]
     for split in splits:
-        lines = (json.dumps({name: row[name] for name in columns}) + "\n" for row in rows if row["split"] == split)
-        (out / split / "metadata.jsonl").write_text("".join(lines))
+        with (out / split / "metadata.jsonl").open("w") as metadata:
+            for name, row in zip(names, rows, strict=True):
+                if row["split"] == split:
+                    print(json.dumps({"file_name": name} | {column: row[column] for column in columns}), file=metadata)
 
 
-def _write_frames(write: Callable[..., list[Row]], dataset: Dataset, out: Path, frames: list[list[Row]]) -> list[Row]:
-    return [row for rows in frames for row in write(dataset, out, rows)]
+def _write_frames(write: Callable[..., list[str]], dataset: Dataset, out: Path, frames: list[list[Row]]) -> list[str]:
+    return [name for rows in frames for name in write(dataset, out, rows)]
 
 
-def _write_images(dataset: Dataset, out: Path, rows: list[Row], stem: str = "{key}") -> list[Row]:
+def _write_images(dataset: Dataset, out: Path, rows: list[Row], stem: str = "{key}") -> list[str]:
     written = []
     for row in rows:
         stored, content = dataset.image_file(row)
         name = stem.format_map(row) + Path(stored).suffix
         (out / row["split"] / name).write_bytes(content)
-        written.append({"file_name": name} | row)
+        written.append(name)
     return written
 
 
-def _write_pairs(dataset: Dataset, out: Path, rows: list[Row]) -> list[Row]:
+def _write_pairs(dataset: Dataset, out: Path, rows: list[Row]) -> list[str]:
     frame = rows[0]["frame"]
     for split in {row["split"] for row in rows}:
         (out / split / "clear" / f"{frame}.png").write_bytes(dataset.truth_file(rows[0], "clear.png"))

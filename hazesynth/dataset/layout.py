@@ -2,16 +2,16 @@
 
 import csv
 import hashlib
-import io
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from ..errors import DatasetError
-from ..files import read_json
-from ..tables import csv_text, unguarded
+from ..files import read_json, replacing, sha256_of
+from ..tables import unguarded, write_csv
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -44,13 +44,18 @@ def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
-def table_of(rows: Sequence[Row]) -> tuple[bytes, dict[str, Any]]:
-    """The bytes of samples.csv, and its entry in the manifest."""
-    columns = dict(COLUMNS)
-    for row in rows:
+def write_table(folder: Path, rows: Callable[[], Iterable[Row]]) -> dict[str, Any]:
+    """Write samples.csv, and return its entry in the manifest. `rows` is streamed twice, first for its columns."""
+    columns, count = dict(COLUMNS), 0
+    for row in rows():
         columns |= {name: _KINDS[type(v)] for name, v in row.items() if name not in columns and v is not None}
-    content = csv_text(list(columns), rows).encode(errors="backslashreplace")
-    return content, {"count": len(rows), "columns": columns, "sha256": hashlib.sha256(content).hexdigest()}
+        count += 1
+    with (
+        replacing(folder / TABLE, scratch=folder / UNFINISHED) as partial,
+        partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+    ):
+        write_csv(file, list(columns), rows())
+    return {"count": count, "columns": columns, "sha256": sha256_of(folder / TABLE)}
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -84,15 +89,16 @@ def read_table(folder: Path, manifest: dict[str, Any]) -> list[Row]:
     path, entry = folder / TABLE, manifest["samples"]
     if not path.is_file():
         raise DatasetError(f"{path}: missing")
-    content = path.read_bytes()
-    if hashlib.sha256(content).hexdigest() != entry["sha256"]:
+    if sha256_of(path) != entry["sha256"]:
         raise DatasetError(f"{path}: damaged or edited (its checksum differs); use `hazesynth subset` to change a set")
-    lines = csv.reader(io.StringIO(content.decode(), newline=""))
-    parsers = {name: _PARSERS[entry["columns"][name]] for name in map(unguarded, next(lines))}
-    rows: list[Row] = [
-        {name: parse(cell) if cell else None for (name, parse), cell in zip(parsers.items(), cells, strict=True)}
-        for cells in lines
-    ]
+    with path.open(encoding="utf-8", newline="") as file:
+        lines = csv.reader(file)
+        # Neighbouring rows repeat most cells, and can share one object for each.
+        parsers = {name: lru_cache(16)(_PARSERS[entry["columns"][name]]) for name in map(unguarded, next(lines))}
+        rows: list[Row] = [
+            {name: parse(cell) if cell else None for (name, parse), cell in zip(parsers.items(), cells, strict=True)}
+            for cells in lines
+        ]
     shards = {shard["name"] for shard in manifest["shards"]}
     for row in rows:  # keys, splits and frames become file names on export
         known = row["split"] in SPLITS and row["shard"] in shards and isinstance(row["frame"], int)

@@ -1,12 +1,14 @@
 """WebDataset shards: plain tar files whose bytes depend on their content alone."""
 
 import hashlib
+import sys
 import tarfile
 import threading
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from ..errors import DatasetError
+from ..files import sha256_of
 
 _BLOCK = tarfile.BLOCKSIZE
 
@@ -45,10 +47,7 @@ def shard_damage(folder: Path, entry: dict[str, Any]) -> str | None:
         return f"{path}: missing"
     if (size := path.stat().st_size) != entry["bytes"]:
         return f"{path}: damaged ({'cut short at' if size < entry['bytes'] else 'grown to'} {size:,} bytes)"
-    with path.open("rb") as file:
-        if hashlib.file_digest(file, "sha256").hexdigest() != entry["sha256"]:
-            return f"{path}: damaged (its checksum differs)"
-    return None
+    return None if sha256_of(path) == entry["sha256"] else f"{path}: damaged (its checksum differs)"
 
 
 class ShardReader:
@@ -89,7 +88,7 @@ class ShardReader:
                     if not member.isfile() or member.size > self._entry["bytes"] or set(member.name) & set("/\\:"):
                         raise DatasetError(f"{self.path}: member {member.name!r} is not a plain file of a sample")
                     key, _, name = member.name.partition(".")
-                    members.setdefault(key, {})[name] = member.offset_data, member.size
+                    members.setdefault(key, {})[sys.intern(name)] = member.offset_data, member.size
         except tarfile.TarError as error:
             raise DatasetError(f"{self.path}: not a tar file ({error})") from error
         return members

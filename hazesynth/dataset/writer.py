@@ -4,18 +4,18 @@ import json
 import math
 import shutil
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
-from itertools import groupby
+from itertools import count, groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import InputError, OutputError
 from ..files import locked, read_json, refuse_occupied, replacing, write_file, write_json
 from ..parallel import Progress, Workers, map_in_order, silent
-from .layout import COLUMNS, FORMAT_VERSION, MANIFEST, MAX_SAMPLES, SPLITS, TABLE, UNFINISHED, Row, digest, table_of
+from .layout import COLUMNS, FORMAT_VERSION, MANIFEST, MAX_SAMPLES, SPLITS, UNFINISHED, Row, digest, write_table
 from .reader import Dataset, open_dataset, verify_dataset
 from .shards import ShardWriter, shard_damage
 
@@ -42,6 +42,17 @@ class _Part:
     number: int
     frames: list[list[Row]]
     shards: dict[str, str]
+    first_key: int
+
+    def placed_frames(self) -> Iterator[list[Row]]:
+        """Copies of the rows that have every standard column, and their key and shard."""
+        keys = (f"{number:07d}" for number in count(self.first_key))
+        for frame in self.frames:
+            places = ({"key": next(keys), "shard": self.shards[row["split"]]} for row in frame)
+            yield [dict.fromkeys(COLUMNS) | row | place for row, place in zip(frame, places, strict=True)]
+
+    def receipt_in(self, out: Path) -> Path:
+        return out / UNFINISHED / f"part-{self.number}.json"
 
 
 def write_dataset(
@@ -76,14 +87,13 @@ def write_dataset(
         _claim(out, {"job": job, "source_changed_ns": source_changed_ns})
         write_part = partial(_write_part, out.resolve(), produce)
         try:
-            receipts = list(map_in_order(write_part, parts, workers=workers, stage="Writing", progress=progress))
+            written = map_in_order(write_part, parts, workers=workers, stage="Writing", progress=progress)
+            shards = [shard for part_shards in written for shard in part_shards]
         except InputError:  # mending the input changes the job, so these shards could never be used
             _discard(out, parts)
             raise
-        table, entry = table_of([row for receipt in receipts for row in receipt["rows"]])
-        shards = [shard for receipt in receipts for shard in receipt["shards"]]
+        entry = write_table(out, lambda: (row for part in parts for row in read_json(part.receipt_in(out))["rows"]))
         manifest = {"format_version": FORMAT_VERSION, **description, "job": job, "samples": entry, "shards": shards}
-        write_file(out / TABLE, table, scratch=work)
         write_json(out / MANIFEST, manifest | {"checksum": digest(manifest)}, scratch=work)
     shutil.rmtree(work, ignore_errors=True)
     return open_dataset(out)
@@ -109,20 +119,14 @@ def _cut_into_parts(rows: Sequence[Row], truth: bool) -> list[_Part]:
             batches[-1].append(frame)
             filled += len(frame)
 
-    parts, keys = [], iter(range(len(rows)))
+    parts, first_key = [], 0
     made: Counter[str] = Counter()
     for number, batch in enumerate(batches):
         kinds = [split for split in SPLITS if any(row["split"] == split for frame in batch for row in frame)]
         shards = {kind: f"{kind}-{made[kind]:05d}.tar" for kind in kinds + ["truth"] * truth}
         made.update(list(shards))
-        placed = [
-            [
-                dict.fromkeys(COLUMNS) | row | {"key": f"{next(keys):07d}", "shard": shards[row["split"]]}
-                for row in frame
-            ]
-            for frame in batch
-        ]
-        parts.append(_Part(number, placed, shards))
+        parts.append(_Part(number, batch, shards, first_key))
+        first_key += sum(map(len, batch))
     return parts
 
 
@@ -165,23 +169,23 @@ def _discard(out: Path, parts: list[_Part]) -> None:
         out.rmdir()
 
 
-def _write_part(out: Path, produce: Producer, part: _Part) -> dict[str, Any]:
-    """Write a part's shards, unless a receipt shows that they are there already. Return the receipt."""
+def _write_part(out: Path, produce: Producer, part: _Part) -> list[dict[str, Any]]:
+    """Write a part's shards, unless a receipt shows that they are there already. Return their entries."""
     work = out / UNFINISHED
     if not work.is_dir():
         raise OutputError(f"{out}: a worker cannot see this folder; workers must share a file system")
-    receipt_path = work / f"part-{part.number}.json"
+    receipt_path = part.receipt_in(out)
     with suppress(FileNotFoundError, InputError):
         receipt = read_json(receipt_path)
         if not any(shard_damage(out, shard) for shard in receipt["shards"]):
-            return receipt
+            return receipt["shards"]
     rows = []
     with ExitStack() as stack:
         writers = {}
         for kind, name in part.shards.items():
             partial_path = stack.enter_context(replacing(out / name, scratch=work))
             writers[kind] = ShardWriter(stack.enter_context(partial_path.open("wb")))
-        for planned in part.frames:
+        for planned in part.placed_frames():
             for item in produce(planned):
                 if isinstance(item, Truth):
                     writers["truth"].add(planned[0]["frame"], item.files)
@@ -192,6 +196,5 @@ def _write_part(out: Path, produce: Producer, part: _Part) -> dict[str, Any]:
         shards = {kind: writer.finish(part.shards[kind]) for kind, writer in writers.items()}
     if "truth" in shards:
         shards["truth"]["frames"] = [planned[0]["frame"] for planned in part.frames]
-    receipt = {"shards": list(shards.values()), "rows": rows}
-    write_file(receipt_path, json.dumps(receipt))
-    return receipt
+    write_file(receipt_path, json.dumps({"shards": list(shards.values()), "rows": rows}))
+    return list(shards.values())

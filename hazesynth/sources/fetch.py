@@ -1,6 +1,5 @@
 """Downloading a source, with resume and a checksum."""
 
-import hashlib
 import http.client
 import urllib.error
 import urllib.request
@@ -8,7 +7,7 @@ from http import HTTPStatus
 from pathlib import Path
 
 from ..errors import InputError, OutputError
-from ..files import locked
+from ..files import locked, sha256_of
 from ..parallel import Progress, silent
 
 NYU_URL = "https://horatio.cs.nyu.edu/mit/silberman/nyu_depth_v2/nyu_depth_v2_labeled.mat"
@@ -24,7 +23,7 @@ def download(url: str, sha256: str, out: Path, *, progress: Progress = silent) -
     if not url.lower().startswith(("http://", "https://")):
         raise InputError(f"{url}: not an http or https address")
     if out.exists():
-        if _sha256_of(out) != sha256.lower():
+        if sha256_of(out) != sha256.lower():
             raise OutputError(f"{out}: already holds another file; choose another --out")
         return
     part, lock = out.with_name(f"{out.name}.part"), out.with_name(f"{out.name}.lock")
@@ -38,7 +37,7 @@ def download(url: str, sha256: str, out: Path, *, progress: Progress = silent) -
             except _LOST_CONNECTION as error:
                 if part.stat().st_size <= before:
                     raise InputError(f"{url}: {error}; the same command resumes at byte {before:,}") from error
-        if _sha256_of(part) != sha256.lower():
+        if sha256_of(part) != sha256.lower():
             part.unlink()
             raise InputError(f"{url}: the download's SHA-256 is wrong, so it was deleted")
         part.replace(out)
@@ -63,8 +62,3 @@ def _continue(url: str, part: Path, progress: Progress) -> None:
                 progress("Downloading (MiB)", file.tell() // _MEGABYTE, total // _MEGABYTE)
             if file.tell() < total:
                 raise ConnectionError("the connection closed early")
-
-
-def _sha256_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -62,7 +62,7 @@ def test_twins_are_found_among_many():
     bits, visible = rng.random((20_000, 1728)) < 0.5, np.full(27, 2**64 - 1, np.uint64)
     noisy = bits[:200] ^ (rng.random((200, 1728)) < 0.15)
     among, looks = (
-        [Look(False, row.view(np.uint64), visible) for row in np.packbits(b, axis=1)] for b in (bits, noisy)
+        [Look(False, np.stack([row.view(np.uint64), visible])) for row in np.packbits(b, axis=1)] for b in (bits, noisy)
     )
     assert (find_twins(looks, among) == np.arange(200)).mean() > 0.98
     assert (find_twins(looks, among[200:]) == -1).all()
