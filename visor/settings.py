@@ -7,7 +7,7 @@ from typing import get_type_hints
 from hazesynth.errors import InputError
 
 PRESET_NAMES = ("paper", "fast", "best")
-BACKBONE_NAMES = ("ferm", "vgg16", "alexnet", "scnn", "visnet", "small", "fognet", "resnet18")
+BACKBONE_NAMES = ("ferm", "vgg16", "alexnet", "scnn", "visnet", "tiny", "small", "fognet", "resnet18")
 PAPER_METHODS = ("visor", "classification", "mocnn", "cnnpor", "regression")
 METHOD_NAMES = (*PAPER_METHODS, "interval")
 

@@ -1,4 +1,4 @@
-"""visor beside a plain PyTorch loop, and at ten times the usual number of samples."""
+"""visor beside a plain PyTorch loop."""
 
 import os
 import sys
@@ -6,10 +6,8 @@ import time
 from itertools import chain, islice, repeat
 from pathlib import Path
 
-import numpy as np
 import torch
 from harness import Comparison, Cost, time_call, time_command
-from PIL import Image
 from plain_visor import plain_network, training_steps
 
 import hazesynth
@@ -47,16 +45,6 @@ def plain_step(dataset, settings, device, warm_up, count):
     return seconds_a_step(training_steps(dataset, plain_network(settings, device), settings, device), warm_up, count)
 
 
-def tiny_photos(folder, count):
-    """A set whose size is all in its number of samples."""
-    rng = np.random.default_rng(0)
-    for index in range(count):
-        path = folder / "photos" / str(1 + index % 3) / f"{index}.png"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(rng.integers(80 * (2 - index % 3), 256, (12, 16, 3), np.uint8)).save(path)
-    return hazesynth.import_photos(folder / "photos", folder / "set", test_fraction=0.2).path
-
-
 def run(context):
     scratch, cpu = context.scratch, torch.device("cpu")
     os.environ["VISOR_CACHE"] = str(scratch / "cache")
@@ -89,8 +77,3 @@ def run(context):
     yield Comparison("`Model.predict`, one image", time_call(lambda: model.predict(image)))
     yield Comparison("`visor eval`, 900 images", time_command("visor", "eval", folder, "--device=cpu"))
     yield Comparison("`visor export`", time_command("visor", "export", folder))
-
-    for count in (5_000, 50_000):
-        dataset, out = tiny_photos(scratch / str(count), count), scratch / str(count) / "run"
-        yield Comparison(f"`visor train`, first epoch, {count:,} tiny samples", one_epoch(dataset, out))
-        yield Comparison(f"`visor eval`, {count:,} tiny samples", time_command("visor", "eval", out, "--device=cpu"))

@@ -8,7 +8,7 @@ from PIL import Image
 
 import hazesynth
 
-QUICK = ["--epochs", 2, "--device", "cpu"]
+QUICK = ["--epochs", 2, "--backbone", "tiny", "--device", "cpu"]
 KILLED_AT_A_RENAME = """
 import itertools, os, sys
 left = itertools.count(int(sys.argv.pop(1)), -1)
@@ -43,7 +43,7 @@ def test_help_does_not_import_torch():
 
 
 def test_train_names_its_preset_first(training, visor_cli):
-    assert training.stderr.startswith("Preset fast: method visor on small")
+    assert training.stderr.startswith("Preset fast: method visor on tiny")
     assert "Validation: accuracy" in training.stdout
     assert visor_cli.json("train", *QUICK)["epochs"] == 2
 
@@ -79,7 +79,7 @@ def test_export_writes_into_the_run(training, visor_cli, home):
 
 def test_compare_prints_its_table(home, visor_cli):
     output = visor_cli("compare", "--method", "interval", "--method", "cnnpor", *QUICK).stdout
-    assert output.startswith("| Run | Accuracy |") and "| cnnpor on small |" in output
+    assert output.startswith("| Run | Accuracy |") and "| cnnpor on tiny |" in output
 
 
 @pytest.mark.parametrize(

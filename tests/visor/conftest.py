@@ -16,7 +16,7 @@ def own_cache(tmp_path_factory):
 @pytest.fixture(scope="session")
 def quick():
     """The `fast` preset, cut short."""
-    return lambda name="fast", **changes: visor.preset(name, **{"epochs": 2, "backbone": "small"} | changes)
+    return lambda name="fast", **changes: visor.preset(name, **{"epochs": 2, "backbone": "tiny"} | changes)
 
 
 @pytest.fixture(scope="session")

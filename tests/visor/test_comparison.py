@@ -6,7 +6,14 @@ import pytest
 import visor
 from hazesynth import InputError, OutputError
 
-GRID = visor.Grid(epochs=1, methods=["visor", "mocnn"], neighbours=[1, 25], train_fractions=[0.4, 1.0], seeds=[0, 1])
+GRID = visor.Grid(
+    epochs=1,
+    backbones=["tiny"],
+    methods=["visor", "mocnn"],
+    neighbours=[1, 25],
+    train_fractions=[0.4, 1.0],
+    seeds=[0, 1],
+)
 
 
 @pytest.fixture(scope="module")
@@ -25,9 +32,9 @@ def test_k_needs_no_training_of_its_own(compared):
 
 def test_the_table_gives_each_runs_own_scores_as_mean_and_spread(compared):
     out, _ = compared
-    runs = out.glob("runs/small-mocnn-*-share1.0-*")
+    runs = out.glob("runs/tiny-mocnn-*-share1.0-*")
     scores = [100 * visor.evaluate(visor.load(run)).summary()["accuracy"] for run in runs]
-    row = f"| mocnn on small | {statistics.mean(scores):.1f}% ± {statistics.stdev(scores):.1f} |"
+    row = f"| mocnn on tiny | {statistics.mean(scores):.1f}% ± {statistics.stdev(scores):.1f} |"
     assert row in (out / "tables.md").read_text(encoding="utf-8")
     assert len(list(out.glob("figure*.png"))) == 4
 

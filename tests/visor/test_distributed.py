@@ -53,7 +53,15 @@ def test_two_processes_get_the_gradients_of_one(tmp_path):
 def test_the_command_runs_under_torchrun_and_speaks_once(metric, tmp_path):
     command = ["--no-python", sys.executable, "-c", "from hazesynth_cli.visor_main import main; main()", "train"]
     output = torchrun(
-        *command, metric.path, "--out", tmp_path, "--device=cpu", "--epochs=8", "--batch-size=16", "--json"
+        *command,
+        metric.path,
+        "--out",
+        tmp_path,
+        "--device=cpu",
+        "--epochs=8",
+        "--backbone=tiny",
+        "--batch-size=16",
+        "--json",
     )
     assert json.loads(output)["kept_epoch"] == pytest.approx(8, abs=3)
     assert visor.evaluate(visor.load(tmp_path)).summary()["accuracy"] > 0.7

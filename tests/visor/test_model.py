@@ -106,7 +106,7 @@ def test_a_replaced_dataset_is_not_scored_unasked(model, small_indf, tmp_path):
         visor.evaluate(moved)
 
 
-@pytest.mark.parametrize(("backbone", "method"), [("small", "visor"), ("fognet", "interval")])
+@pytest.mark.parametrize(("backbone", "method"), [("tiny", "visor"), ("fognet", "interval")])
 def test_onnx_answers_as_predict_does(backbone, method, metric, quick, tmp_path):
     onnxruntime = pytest.importorskip("onnxruntime")
     model = visor.train(metric.path, tmp_path / "run", quick(backbone=backbone, method=method), device="cpu")

@@ -36,7 +36,7 @@ def interrupt(dataset, run, settings, share=0.8):
 
 
 @pytest.mark.parametrize(
-    "changes", [{}, {"name": "best", "fresh_fog": True}, {"name": "paper", "backbone": "scnn", "train_fraction": 0.1}]
+    "changes", [{}, {"name": "best", "fresh_fog": True}, {"name": "paper", "backbone": "scnn", "train_fraction": 0.04}]
 )
 def test_a_resumed_run_equals_an_unbroken_one(changes, small_indf, quick, tmp_path):
     settings, notes = quick(epochs=3, **changes), []

@@ -112,7 +112,7 @@ def test_fine_tuning_starts_from_the_run_and_remembers_its_groups(trained, metri
     earlier = visor.load(trained, device="cpu")
     torch.testing.assert_close(list(model.network.backbone.parameters()), list(earlier.network.backbone.parameters()))
     assert set(earlier.outcome.groups) <= set(model.outcome.groups)
-    with pytest.raises(InputError, match="its backbone is small"):
+    with pytest.raises(InputError, match="its backbone is tiny"):
         visor.train(metric.path, tmp_path / "other", visor.preset(init=trained, backbone="fognet"))
 
 

@@ -2,7 +2,7 @@
 
 from .base import Backbone
 from .classic import AlexNet, Scnn, VisNet
-from .light import FogNet, Small
+from .light import FogNet, Small, Tiny
 from .resnet import ResNet18
 from .vgg import Ferm, Vgg16
 
@@ -12,6 +12,7 @@ BACKBONES: dict[str, type[Backbone]] = {
     "alexnet": AlexNet,
     "scnn": Scnn,
     "visnet": VisNet,
+    "tiny": Tiny,
     "small": Small,
     "fognet": FogNet,
     "resnet18": ResNet18,

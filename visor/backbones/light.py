@@ -1,5 +1,7 @@
 """Networks made for fog, and light enough to train on two cores."""
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -36,17 +38,25 @@ def pooled(maps: Tensor) -> Tensor:
 class Small(Backbone):
     """Five convolutions."""
 
-    pixels = PixelFormat(56, 72, samples=8, extremes=True)
+    pixels = PixelFormat(112, 144, samples=4, extremes=True)
     width = 128
+    channels, strides = (16, 32, 48, 64, 64), (2, 2, 2, 2, 1)
 
     def __init__(self) -> None:
         super().__init__()
-        shapes = [(_CUES, 24, 2), (24, 48, 2), (48, 48, 1), (48, 96, 2), (96, 96, 1)]
-        self.layers = nn.Sequential(*(convolution(inputs, outputs, 3, stride) for inputs, outputs, stride in shapes))
-        self.regressor = fully_connected(2 * 96, self.width)
+        shapes = zip(pairwise((_CUES, *self.channels)), self.strides, strict=True)
+        self.layers = nn.Sequential(*(convolution(*channels, stride=stride) for channels, stride in shapes))
+        self.regressor = fully_connected(2 * self.channels[-1], self.width)
 
     def forward(self, cells: Tensor) -> Seen:
         return Seen(pooled(self.layers(fog_cues(cells))))
+
+
+class Tiny(Small):
+    """A quarter of the cells, for grids of many runs and for large sets."""
+
+    pixels = PixelFormat(56, 72, samples=8, extremes=True)
+    channels, strides = (24, 48, 48, 96, 96), (2, 2, 1, 2, 1)
 
 
 class _Stage(nn.Module):
@@ -82,7 +92,7 @@ class _Regressor(nn.Module):
 class FogNet(Backbone):
     """A small U-Net that estimates the optical depth β·d everywhere, and reads the fog from that map."""
 
-    pixels = PixelFormat(112, 144, samples=4, extremes=True)
+    pixels = Small.pixels
     width = 128
 
     def __init__(self) -> None:
