@@ -3,6 +3,7 @@
 import atexit
 import functools
 import gc
+import io
 import json
 import math
 import sys
@@ -21,6 +22,18 @@ SETTINGS = {"help_option_names": ["-h", "--help"], "show_default": True, "max_co
 
 seed_option = click.option("--seed", type=click.IntRange(0, 2**63 - 1), default=0, help="Seed of every random draw.")
 workers_option = click.option("--workers", type=int, help="Threads to use.  [default: one a core]")
+
+
+class Program(click.Group):
+    """A group of commands, with the settings that suit a short-lived process."""
+
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        # Numba and torch make a great many objects on import, and there is no gain in scanning them over and over.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe cannot encode β
+            sys.stdout.reconfigure(errors="backslashreplace")
+        return super().main(*arguments, **options)
 
 
 def choice(*words: str) -> click.Choice:
@@ -42,9 +55,6 @@ def command(name: str) -> Callable[[Callable[..., Result]], click.Command]:
     def decorate(function: Callable[..., Result]) -> click.Command:
         @functools.wraps(function)
         def run(as_json: bool, **arguments: Any) -> None:
-            # Numba and torch make a million objects on import, and scanning them again and again costs 0.3 s.
-            gc.set_threshold(100_000)
-            atexit.register(gc.freeze)
             try:
                 result = function(**arguments)
             except HazesynthError as error:

@@ -3,10 +3,11 @@
 import click
 
 from . import cap, curate, equidist, make, quality
-from .common import SETTINGS
+from .common import SETTINGS, Program
 
 
 @click.group(
+    cls=Program,
     context_settings=SETTINGS,
     commands=[*make.COMMANDS, *equidist.COMMANDS, *curate.COMMANDS, *cap.COMMANDS, *quality.COMMANDS],
 )

@@ -2,12 +2,12 @@
 
 import click
 
-from .common import SETTINGS
+from .common import SETTINGS, Program
 from .visor_train import compare, train
 from .visor_use import evaluate, export, predict
 
 
-@click.group(context_settings=SETTINGS, commands=[train, evaluate, predict, compare, export])
+@click.group(cls=Program, context_settings=SETTINGS, commands=[train, evaluate, predict, compare, export])
 @click.version_option(package_name="hazesynth")
 def main() -> None:
     """Train VISOR-NET and its rivals on a hazesynth dataset, and tell the fog in images."""

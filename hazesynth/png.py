@@ -1,13 +1,15 @@
-"""Fast lossless PNG: every row Up-filtered, then deflated by ISA-L. Any PNG reader opens the result."""
+"""Fast lossless PNG: every row Up-filtered, then deflated. Any PNG reader opens the result.
+
+ISA-L is the fastest at deflating, and libdeflate at inflating.
+"""
 
 import struct
 
+import deflate
 import numpy as np
 from isal import isal_zlib
 
 from .jit import kernel
-
-InflateError: type[Exception] = isal_zlib.error  # type: ignore[assignment]  # the stubs call it an instance
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _HEADER = struct.Struct(">IIBBBBB")
@@ -36,12 +38,12 @@ def decode_own_png(data: bytes, max_pixels: int) -> np.ndarray | None:
     sound = data[8:33] == b"".join(_chunk(b"IHDR", header))
     if not sound or size is None or any(methods) or not 0 < width * height <= max_pixels:
         return None
-    inflater, expected = isal_zlib.decompressobj(), height * (1 + width * size)
+    expected = height * (1 + width * size)
     try:
-        inflated = inflater.decompress(memoryview(data)[41:-16], expected + 1)
-    except InflateError:
+        inflated = deflate.zlib_decompress(memoryview(data)[41:-16], expected)
+    except deflate.DeflateError:
         return None
-    if len(inflated) != expected or not inflater.eof:
+    if len(inflated) != expected:
         return None
     rows = np.frombuffer(inflated, np.uint8).reshape(height, -1)
     if (rows[:, 0] != _UP_FILTER).any():

@@ -1,7 +1,6 @@
 """Depth files, and the units that turn their values into metres."""
 
 from dataclasses import dataclass
-from gzip import BadGzipFile
 from pathlib import Path
 
 import cv2
@@ -9,7 +8,6 @@ import numpy as np
 
 from ..errors import InputError
 from ..images import MAX_PIXELS, opened_image
-from ..png import InflateError
 from .base import SourceOptions
 from .fdd import read_fdd
 
@@ -29,7 +27,7 @@ def read_depth_file(path: Path) -> np.ndarray:
     if suffix in (".npy", ".fdd", ".gz"):
         try:
             values = np.load(path, mmap_mode="r", allow_pickle=False) if suffix == ".npy" else read_fdd(path)
-        except (ValueError, EOFError, BadGzipFile, InflateError) as error:
+        except (ValueError, EOFError) as error:
             raise InputError(f"{path}: not a depth array, or a damaged one ({error})") from error
     else:
         values = _read_picture(path)

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+import deflate
 import numpy as np
-from isal import igzip
 
 from ..jit import kernel
 
@@ -13,8 +13,13 @@ _NEWLINE, _SPACE, _COMMENT, _POINT, _ZERO = b"\n %.0"
 
 def read_fdd(path: Path) -> np.ndarray:
     """The values in a .fdd or .fdd.gz file. Anything but a table of numbers raises ValueError."""
-    with igzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+    with path.open("rb") as file:
         text = file.read(_LONGEST)
+    if path.suffix.lower() == ".gz":
+        try:  # a gzip file ends with its content's length
+            text = bytes(deflate.gzip_decompress(text, min(int.from_bytes(text[-4:], "little"), _LONGEST)))
+        except deflate.DeflateError as error:
+            raise ValueError("not gzip, cut short or too long") from error
     if len(text) == _LONGEST or not text.strip():
         raise ValueError("empty, or too long")
     table = _parse_plain(np.frombuffer(text + b"\n", np.uint8))

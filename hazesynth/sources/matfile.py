@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import deflate
 import h5py
 import numpy as np
-from isal import isal_zlib
 
 from ..errors import InputError
 
@@ -59,8 +59,8 @@ def read_strings(cell: Any) -> list[str]:
 class FrameStack:
     """Frames stored as (frame, [channel,] x, y).
 
-    In the official file each chunk is a deflated strip of columns. ISA-L inflates those several times faster
-    than HDF5 does, and outside its global lock. Any other layout goes through h5py.
+    In the official file each chunk is a deflated strip of columns. libdeflate inflates those several times
+    faster than HDF5 does, and outside its global lock. Any other layout goes through h5py.
     """
 
     def __init__(self, array: Any) -> None:
@@ -89,5 +89,5 @@ class FrameStack:
         except RuntimeError:  # a chunk that was never written holds the fill value
             return np.asarray(self.array[frame, ..., left : left + self.strip_width, :])
         if not unfiltered:
-            data = isal_zlib.decompress(data, bufsize=math.prod(shape) * self.dtype.itemsize + 1)
+            data = deflate.zlib_decompress(data, math.prod(shape) * self.dtype.itemsize)
         return np.frombuffer(data, self.dtype).reshape(shape)

@@ -7,11 +7,11 @@ from typing import Any
 
 import cv2
 import numpy as np
+from deflate import DeflateError
 
 from ..errors import InputError
 from ..fog.geometry import Intrinsics
 from ..images import MAX_PIXELS
-from ..png import InflateError
 from .base import Frame, Source
 from .holes import fill_depth
 from .matfile import FrameStack, open_mat, read_strings
@@ -94,7 +94,7 @@ class NyuSource(Source):
     def _reading(self, what: str) -> Iterator[None]:
         try:
             yield
-        except (OSError, RuntimeError, ValueError, KeyError, TypeError, AttributeError, InflateError) as error:
+        except (OSError, RuntimeError, ValueError, KeyError, TypeError, AttributeError, DeflateError) as error:
             raise InputError(f"{self.path}: {what} cannot be read; the file is damaged ({error})") from error
 
 

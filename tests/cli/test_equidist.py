@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from PIL import Image
 
 VALUES = [0.5, 0.75, 1.25, 1.5, 2.25, 8.5]
@@ -70,3 +71,8 @@ def test_the_input_is_never_overwritten(hazesynth_cli, tmp_path):
     (path := tmp_path / "x.txt").write_text("1\n2\n9\n")
     assert "is an input" in hazesynth_cli.error("equidist", path, "--out", path)
     assert path.read_text() == "1\n2\n9\n"
+
+
+def test_output_that_cannot_encode_the_bars_still_gets_the_result(hazesynth_cli):
+    result = CliRunner(charset="ascii").invoke(hazesynth_cli.main, ["equidist"], catch_exceptions=False)
+    assert result.exit_code == 0 and "values moved" in result.stdout
