@@ -12,7 +12,7 @@ demo: .venv/installed
 	@echo "See demo/ladder.png and demo/result.png."
 
 test: .venv/installed-dev
-	$(BIN)/python -m pytest -q -n 2
+	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

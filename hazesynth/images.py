@@ -12,7 +12,7 @@ from PIL import Image, ImageOps
 
 from .errors import InputError, name_some
 from .files import StrPath
-from .parallel import Note, map_in_order
+from .parallel import Note, Progress, map_in_order, silent
 from .png import decode_own_png
 
 IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
@@ -86,16 +86,20 @@ def damage_in(path: Path) -> str | None:
     return None
 
 
-def find_damage(paths: Sequence[Path]) -> dict[Path, str]:
+def find_damage(paths: Sequence[Path], progress: Progress = silent) -> dict[Path, str]:
     """The image files that cannot be used, each with the reason."""
     batches = [paths[start : start + _BATCH] for start in range(0, len(paths), _BATCH)]
-    checked = map_in_order(lambda batch: [(path, damage_in(path)) for path in batch], batches)
+
+    def check(batch: Sequence[Path]) -> list[tuple[Path, str | None]]:
+        return [(path, damage_in(path)) for path in batch]
+
+    checked = map_in_order(check, batches, stage="Checking", progress=progress) if batches else ()
     return {path: damage for batch in checked for path, damage in batch if damage}
 
 
-def sound_images(paths: Sequence[Path], note: Note) -> list[Path]:
+def sound_images(paths: Sequence[Path], note: Note, progress: Progress = silent) -> list[Path]:
     """The image files that can be used. `note` is told of the others."""
-    damage = find_damage(paths)
+    damage = find_damage(paths, progress)
     if len(damage) == len(paths):
         raise InputError(damage[paths[0]])
     if damage:

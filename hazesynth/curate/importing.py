@@ -78,7 +78,7 @@ def import_photos(
             group_column=group_column,
             note=note,
         )
-    files = sound_images([path for path in found if path in known.values], note)
+    files = sound_images([path for path in found if path in known.values], note, progress)
     names = [path.relative_to(folder).as_posix() for path in files]
     values = np.array([known.values[path] for path in files])
     levels, level_of = _levels(values, known, edges, note)

@@ -42,7 +42,7 @@ def make_dataset(
         raise OutputError(f"{out}: is the source itself; choose another --out")
     plan = plan_samples(frames, recipe, seed, workers=workers, progress=progress)
     used = dict.fromkeys(row["frame"] for row in plan.rows)
-    if damage := find_damage([path for frame in used for path in frames.image_files(frame)]):
+    if damage := find_damage([path for frame in used for path in frames.image_files(frame)], progress):
         raise InputError(f"replace or remove the unusable files: {name_some(list(damage.values()))}")
     split = recipe["split.by"]
     if split == "group" and frames.in_blocks:

@@ -84,6 +84,8 @@ class DepthEncoding:
                 return np.where(values > 0, np.float32(baseline_fx) / values, np.float32(0))
             if self.unit == "inverse":
                 return self._from_inverse(values)
+        if stored.dtype == np.uint16:  # sensors and renderers write the top code for "out of range"
+            values[stored == np.iinfo(np.uint16).max] = 0
         if np.isfinite(self.sky_from):
             values[values >= self.sky_from] = np.inf
         return values

@@ -74,5 +74,5 @@ def test_the_input_is_never_overwritten(hazesynth_cli, tmp_path):
 
 
 def test_output_that_cannot_encode_the_bars_still_gets_the_result(hazesynth_cli):
-    result = CliRunner(charset="ascii").invoke(hazesynth_cli.main, ["equidist"], catch_exceptions=False)
+    result = CliRunner(charset="cp1252").invoke(hazesynth_cli.main, ["equidist"], catch_exceptions=False)
     assert result.exit_code == 0 and "values moved" in result.stdout

@@ -62,6 +62,7 @@ def test_exif_rotation_is_applied():
     assert np.array_equal(decode_image(saved(Image.fromarray(NOISE), "PNG", exif=exif)), np.rot90(NOISE, -1))
 
 
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 @pytest.mark.parametrize("side", [9_500, 60_000])
 def test_a_huge_image_is_refused_from_its_header(side):
     header = b"IHDR" + struct.pack(">IIBBBBB", side, side, 8, 2, 0, 0, 0)

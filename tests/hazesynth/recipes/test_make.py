@@ -110,7 +110,7 @@ def test_a_cut_image_among_good_ones_is_refused_before_any_rendering(tmp_path, n
     stages, settings = set(), {"source.depth_unit": "m"}
     with pytest.raises(InputError, match=r"37\.png: a damaged image"):
         make_dataset(tmp_path, "frosi", tmp_path / "out", settings=settings, progress=lambda s, *_: stages.add(s))
-    assert stages == {"Planning"}
+    assert stages == {"Planning", "Checking"}
 
 
 @pytest.mark.parametrize("size", [(1, 1), (10, 25)])

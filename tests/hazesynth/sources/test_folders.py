@@ -75,6 +75,14 @@ def test_depth_elsewhere_and_files_without_a_partner(tmp_path):
     ]
 
 
+def test_the_top_16_bit_code_is_no_measurement(tmp_path):
+    stored = np.full(METRES.shape, 3000, np.uint16)
+    stored[6, 6] = 65535
+    put(tmp_path / "rgb/a.png", IMAGE)
+    put(tmp_path / "depth/a.png", stored)
+    assert np.allclose(open_source(tmp_path, SourceOptions(depth_unit="mm")).read(0).depth, 3)
+
+
 def test_folders_are_groups(tmp_path):
     for name in ("train/drive1/left/1", "train/drive1/right/1", "val/drive2/left/1"):
         put(tmp_path / f"{name}.png", IMAGE)
