@@ -76,9 +76,10 @@ class TrainingData:
         self.frames = torch.from_numpy(np.unique([row["frame"] for row in rows], return_inverse=True)[1])
 
         self.training, self.validation = torch.arange(len(rows)), torch.arange(0)
+        by_image = dataset.manifest["split"] == "image"
         if not settings.follows_paper:
-            by_image = dataset.manifest["split"] == "image"
             self.training, self.validation = split_for_validation(rows, by_image, settings.seed)
+        self.validation_groups = len({i if by_image else rows[i]["group"] for i in self.validation.tolist()})
         order = np.random.default_rng([settings.seed, 1]).permutation(len(self.training))
         self.training = self.training[np.sort(order[: max(round(settings.train_fraction * len(order)), 2)])]
         self._check()

@@ -35,7 +35,7 @@ def fit_model(record: Record, network: Network, data: TrainingData) -> tuple[Mod
     truth = data.labels_of(data.validation)
     validation = level_metrics(levels, truth.level)
     if readout.gives_beta and truth.position.isfinite().any():
-        model.margin = Margin.calibrate(positions, truth.position)
+        model.margin = Margin.calibrate(positions, truth.position, data.validation_groups)
         validation["beta_mae"] = float((data.scale.beta(positions) - data.beta[data.validation]).abs().nanmean())
     if settings.remember_scenes and readout.gives_beta and data.dataset.plain_fog:
         model = _with_memory(model, data, levels)
@@ -62,5 +62,5 @@ def _with_memory(model: Model, data: TrainingData, network_levels: Tensor) -> Mo
         return model
     # The choices are made, so the validation images' levels may now join the memory.
     everything = recollections(torch.cat([data.training, data.validation]))
-    margin = Margin.calibrate(recalled[known], truth.position[known])
+    margin = Margin.calibrate(recalled[known], truth.position[known], data.validation_groups)
     return replace(model, memory=SceneMemory(data.scale, *everything, memory.prior), memory_margin=margin)

@@ -15,6 +15,7 @@ from .tensor_files import Tensors, under_prefix
 
 COVERAGE = 0.9
 FEWEST_ANCHORS = 50  # a tenth of a small set would leave whole levels without one
+_FEWEST_GROUPS = 20  # counting fewer would stretch one camera's intervals to its worst error
 _ANCHOR_STEPS = 400
 
 
@@ -107,13 +108,17 @@ class Margin:
     least: float
 
     @classmethod
-    def calibrate(cls, estimates: Tensor, truths: Tensor) -> Self | None:
-        """Split conformal prediction from held-out images, or None if too few of them have a β."""
+    def calibrate(cls, estimates: Tensor, truths: Tensor, groups: int) -> Self | None:
+        """Split conformal prediction from held-out images, or None if too few of them have a β.
+
+        Images of one room err alike, so the allowance for a small sample counts their `groups`.
+        """
         known = truths.isfinite()
         positions, errors = estimates[known].double().numpy(), (estimates - truths)[known].abs().double().numpy()
-        rank = math.ceil(COVERAGE * (len(errors) + 1))
-        if rank > len(errors):
+        independent = min(max(groups, _FEWEST_GROUPS), len(errors))
+        if independent < round(COVERAGE / (1 - COVERAGE)):
             return None
+        rank = min(math.ceil(len(errors) * COVERAGE * (independent + 1) / independent), len(errors))
         base, slope = np.linalg.lstsq(np.vander(positions, 2, increasing=True), errors, rcond=None)[0]
         least = max(errors.mean() / 3, 1e-6)
         stretch = np.sort(errors / np.maximum(base + slope * positions, least))[rank - 1]

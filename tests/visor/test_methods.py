@@ -144,12 +144,18 @@ def test_margins_cover_nine_in_ten_where_errors_are_small_and_where_large():
     torch.manual_seed(0)
     estimates = torch.rand(8000) * 8 - 4
     truths = estimates + torch.randn(8000) * (0.6 - 0.1 * estimates)
-    margin = Margin.calibrate(estimates[:2000], truths[:2000])
+    margin = Margin.calibrate(estimates[:2000], truths[:2000], 2000)
     covered = ((estimates - truths).abs() <= margin(estimates))[2000:].float()
     for part in (estimates[2000:] < -2, estimates[2000:] > 2):
         assert 0.87 < covered[part].mean() < 0.93
 
 
+def test_images_from_few_rooms_get_the_allowance_of_a_small_sample():
+    errors = torch.arange(1, 1001) / 1000
+    margins = [Margin.calibrate(torch.zeros(1000), errors, groups)(torch.zeros(())) for groups in (1000, 36, 1)]
+    assert margins == pytest.approx([0.901, 0.925, 0.945], abs=0.0015)
+
+
 def test_eight_images_cannot_support_a_90_percent_interval():
-    assert Margin.calibrate(normal(8), torch.zeros(8)) is None
-    assert Margin.calibrate(normal(9), torch.zeros(9)) is not None
+    assert Margin.calibrate(normal(8), torch.zeros(8), 8) is None
+    assert Margin.calibrate(normal(9), torch.zeros(9), 9) is not None

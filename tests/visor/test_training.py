@@ -7,8 +7,11 @@ import torch
 import hazesynth
 import visor
 from hazesynth import InputError
+from visor.distributed import Team
 from visor.history import History
-from visor.learner import learning_rate
+from visor.learner import Learner, learning_rate
+from visor.methods import Labels
+from visor.network import Network
 from visor.runs import RunFolder
 from visor.settings import METHOD_NAMES
 
@@ -56,6 +59,21 @@ def test_fresh_fog_teaches_the_optical_depth(rooms, quick, tmp_path):
         estimate = network(torch.from_numpy(pixels.shrink(rooms.image(row)))[None]).optical_depth
         errors.append(abs(estimate.mean().item() - row["beta"] * rooms.depth(row).mean()))
     assert sum(errors) / len(errors) < 0.25
+
+
+@pytest.mark.parametrize("precision", [torch.float32, torch.bfloat16, torch.float16], ids=str)
+def test_a_step_takes_the_given_rate_in_every_precision(precision, quick):
+    torch.manual_seed(0)
+    settings, level = quick("paper", backbone="fognet"), torch.tensor([2, 7])
+    learner = Learner(Network(settings, 9), settings, Team(), torch.device("cpu"), precision=precision)
+    cells = torch.randint(256, (2, *learner.network.backbone.pixels.shape), dtype=torch.uint8).sort(3).values
+    before = learner.network.head.weight.clone()
+    for _ in range(12):  # float16 skips steps until its loss scale has come down
+        loss, outputs = learner.step({"cells": cells} | dict.fromkeys(Labels._fields, level), 0.02)
+        if change := (learner.network.head.weight - before).abs().max().item():
+            break
+    assert change == pytest.approx(0.02, rel=1e-3)  # Adam's first step is as long as its rate
+    assert loss.isfinite() and outputs.dtype == torch.float32
 
 
 def test_the_papers_settings():
