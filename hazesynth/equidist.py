@@ -127,19 +127,23 @@ def _nearest_flat_counts(counts: np.ndarray) -> np.ndarray:
 @kernel
 def _pick_movers(labels: np.ndarray, counts: np.ndarray, leaving: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The positions of `leaving[k]` random values of each bin k: bin after bin, in random order within one."""
-    end = np.cumsum(counts) - counts
-    by_bin = np.empty(len(labels), np.uint32)
-    for position, k in enumerate(labels):  # a counting sort
-        by_bin[np.uint64(end[k])] = position
-        end[k] += 1
-    picked = 0
+    seat = np.cumsum(counts) - counts
+    chosen = np.zeros(len(labels), np.bool_)
     for k in range(len(counts)):
-        for first in range(end[k] - counts[k], end[k] - counts[k] + leaving[k]):  # a shuffle, cut short
-            other = first + int(rng.random() * (end[k] - first))
-            mover, by_bin[other] = by_bin[other], by_bin[first]
-            by_bin[picked] = mover  # never ahead of `first`, so only spent places are overwritten
-            picked += 1
-    return by_bin[:picked]
+        for last in range(counts[k] - leaving[k], counts[k]):  # Floyd's sampling: one draw a pick
+            pick = int(rng.random() * (last + 1))
+            chosen[seat[k] + (last if chosen[seat[k] + pick] else pick)] = True
+    start = np.cumsum(leaving) - leaving
+    found = np.zeros_like(leaving)
+    movers = np.empty(leaving.sum(), np.uint32)
+    for position, k in enumerate(labels):
+        if chosen[np.uint64(seat[k])]:
+            slot = start[k] + int(rng.random() * (found[k] + 1))  # shuffles as it fills
+            movers[start[k] + found[k]] = movers[slot]
+            movers[slot] = position
+            found[k] += 1
+        seat[k] += 1
+    return movers
 
 
 @kernel
