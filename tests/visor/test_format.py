@@ -1,0 +1,41 @@
+"""A version 1 run must mean the same in every release. If this fails, add a new backbone or a new version."""
+
+import json
+
+import numpy as np
+import pytest
+import torch
+
+import visor
+from visor.network import Network
+from visor.tensor_files import write_tensors
+
+VERSION_1 = """{
+ "format": "visor run", "format_version": 1, "dataset": "/data/indf", "fingerprint": "00", "beta_unit": "per metre",
+ "settings": {"preset": "best", "backbone": "BACKBONE", "method": "interval", "epochs": 15, "least_steps": 600,
+  "batch_size": 32, "learning_rate": 0.003, "cluster_weight": 0.001, "neighbours": 5, "anchors": 0.1,
+  "train_fraction": 1.0, "fresh_fog": false, "remember_scenes": true, "init": null, "seed": 0},
+ "levels": {"count": 4, "quantity": "visibility", "edges": [0, 50, 200, 1000, null], "unit": "m", "contrast": 0.05},
+ "outcome": {"start": "random weights", "device": "CPU", "epochs": 15, "kept_epoch": 15, "seconds": 1.0,
+  "training_images": 9, "validation_images": 1, "validation": {}, "groups": ["north"]}
+}"""
+VISIBILITIES = {"tiny": 183.79, "small": 188.75, "fognet": 98.087, "resnet18": 205.00, "scnn": 131.13}
+
+
+@pytest.mark.parametrize("backbone", VISIBILITIES)
+def test_a_version_1_run_gives_the_answer_that_it_always_gave(backbone, tmp_path):
+    record, rng = VERSION_1.replace("BACKBONE", backbone), np.random.RandomState(0)  # a stream that NumPy has frozen
+    weights = Network(visor.Settings(**json.loads(record)["settings"]), 4).state_dict()
+    for _, values in sorted(weights.items()):
+        if values.ndim > 1:
+            values.copy_(torch.from_numpy(rng.normal(0, values[0].numel() ** -0.5, values.shape)))
+    for name in weights:
+        if name.endswith("bias"):
+            weights[name].zero_()
+    (tmp_path / "run.json").write_text(record)
+    write_tensors(tmp_path / "weights.safetensors", weights)
+    library = {"library_scores": torch.empty(0), "library_levels": torch.empty(0, dtype=torch.long)}
+    write_tensors(tmp_path / "readout.safetensors", library, {"margins": [None, None]})
+    image = (rng.randint(256, size=(90, 70, 3)) * np.linspace(0.2, 1, 90)[:, None, None]).astype(np.uint8)
+    (prediction,) = visor.load(tmp_path, device="cpu").predict(image)
+    assert prediction.visibility_m == pytest.approx(VISIBILITIES[backbone], rel=1e-3)
