@@ -1,5 +1,6 @@
 """Every dataset command at 5,000 and at 50,000 samples, on frames shrunk to 160×120 to spare the disk."""
 
+import os
 import shutil
 
 import cv2
@@ -10,6 +11,7 @@ import hazesynth
 
 
 def run(context):
+    os.environ["VISOR_CACHE"] = str(context.scratch / "cache")
     source = hazesynth.open_source(context.nyu)
     for images in (5_000, 50_000):
         folder = context.scratch / str(images)
@@ -30,6 +32,6 @@ def run(context):
         for name, arguments in commands.items():
             cost = time_command("hazesynth", name, *arguments, exit_codes=(0, 1) if name == "audit" else (0,))
             yield Comparison(f"`{name}`, {images:,} samples", cost)
-        cost = time_command("visor", "train", dataset, "--out", folder / "run", "--preset", "fast", "--epochs", 1)
-        yield Comparison(f"`visor train --epochs 1`, {images:,} samples", cost)
+        cost = time_command("visor", "train", dataset, "--out", folder / "run", "--backbone=tiny", "--epochs=1")
+        yield Comparison(f"`visor train`, one epoch of `tiny`, {images:,} samples", cost)
         shutil.rmtree(folder)
