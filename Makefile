@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 demo: .venv/installed
 	$(BIN)/hazesynth make builtin:rooms --recipe indf --frames 240 --images 1080 --test-per-level 20 --out demo/rooms
 	$(BIN)/hazesynth make builtin:rooms --recipe indf --frames 240 --images 1080 --test-per-level 20 --preview demo/ladder.png
-	$(BIN)/visor train demo/rooms --out demo/run --preset fast --epochs 12
+	VISOR_CACHE=demo/cache $(BIN)/visor train demo/rooms --out demo/run --preset fast --epochs 12
 	$(BIN)/visor eval demo/run --plot demo/result.png
 	@echo "See demo/ladder.png and demo/result.png."
 

@@ -24,6 +24,13 @@ def shared_data():
     return folder
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("VISOR_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 class Program:
     """Runs a command-line program in this process."""
 

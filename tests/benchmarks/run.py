@@ -15,7 +15,7 @@ def duration(seconds):
 
 
 def cells(row):
-    ours = [row.job, duration(row.ours.seconds), f"{row.ours.megabytes:.0f}"]
+    ours = [row.job, duration(row.ours.seconds), f"{row.ours.megabytes:.0f}".replace("nan", "")]
     if row.baseline is None:
         return [*ours, "", "", "", ""]
     ratio = row.baseline.seconds / row.ours.seconds
