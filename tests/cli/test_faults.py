@@ -15,7 +15,8 @@ from hazesynth import DatasetError, open_dataset
 
 COMMANDS = ["make-indf", "make-cap", "make", "import", "subset", "export"]
 SIGNAL_AT_A_WRITE = """
-import itertools, os, sys
+import itertools, os, signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
 number, left, out = int(sys.argv.pop(1)), itertools.count(int(sys.argv.pop(1)), -1), os.path.dirname(sys.argv[-1])
 def hook(event, arguments):
     if event in ("open", "os.rename", "shutil.rmtree") and str(arguments[0]).startswith(out) and next(left) == 0:
