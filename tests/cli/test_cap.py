@@ -101,7 +101,8 @@ def test_a_stopped_run_leaves_whole_images_and_can_be_repeated(hazesynth_cli, da
     for index in range(3, 200):
         shutil.copy(data / "hazy" / "1.png", data / "hazy" / f"{index}.png")
     arguments = ["dehaze", data / "hazy", "--out", data / "out"]
-    program = [sys.executable, "-c", "from hazesynth_cli.hazesynth_main import main; main()"]
+    heed = "import signal; signal.signal(2, signal.default_int_handler)"  # a background job starts with it ignored
+    program = [sys.executable, "-c", f"{heed}; from hazesynth_cli.hazesynth_main import main; main()"]
     with subprocess.Popen([*program, *arguments], stderr=subprocess.PIPE, text=True) as process:
         while process.poll() is None and not (data / "out" / "3.png").exists():
             time.sleep(0.002)
