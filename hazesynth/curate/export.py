@@ -95,7 +95,7 @@ def _write_pairs(dataset: Dataset, out: Path, rows: list[Row]) -> list[str]:
     guided = any(row.get("edge_aware") for row in rows)  # nothing else needs the clear pixels
     clear = dataset.clear(rows[0]) if guided else np.zeros((*depth.shape, 3), np.uint8)
     for row in rows:
-        if dataset.manifest["depth"] == "sample":
+        if dataset.manifest["depth"] == "sample" and row is not rows[0]:
             depth = dataset.depth(row)
         greys = cv2.convertScaleAbs(transmission_used(row, depth, clear), alpha=255)
         (out / row["split"] / "transmission" / f"{frame}_{row['key']}.png").write_bytes(encode_png(greys))

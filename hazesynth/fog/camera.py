@@ -7,6 +7,7 @@ from statistics import NormalDist
 import cv2
 import numpy as np
 
+from ..equidist import Rng
 from ..errors import InputError
 from ..jit import kernel
 from .light import to_linear, to_srgb, to_srgb_uint8
@@ -28,7 +29,7 @@ class Camera:
     def __post_init__(self) -> None:
         check_limits(self)
 
-    def apply(self, image: np.ndarray, rng: np.random.Generator | int | None = None) -> np.ndarray:
+    def apply(self, image: np.ndarray, rng: Rng = None) -> np.ndarray:
         """The RGB uint8 image as this camera would record it."""
         if self == Camera():
             return image

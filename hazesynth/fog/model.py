@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..equidist import Rng
 from ..errors import InputError
 from .geometry import Intrinsics, path_length, smooth_noise
 from .light import estimate_airlight, to_linear, to_srgb, to_srgb_uint8
@@ -14,7 +15,6 @@ from .limits import check_limit, check_limits
 from .scattering import blend, transmission_of
 
 Airlight = float | Sequence[float] | np.ndarray | Literal["estimated", "sky"]
-Rng = np.random.Generator | int | None
 
 _BRIGHTEST_FLOAT = 8  # leaves room for highlights, and still catches floats in 0–255
 _EDGE_RADIUS = 1 / 60  # of the shorter side

@@ -58,10 +58,6 @@ class Draw:
     def bins(self) -> int:
         return len(self.values) or len(self.edges) - 1
 
-    @property
-    def varies(self) -> bool:
-        return len(self.values) != 1
-
     def level_edges(self) -> tuple[float, ...] | None:
         """Edges that give each bin or value a level of its own; values get the halfway points."""
         if self.bins == 1:

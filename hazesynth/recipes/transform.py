@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..dataset.layout import Row
+from ..equidist import Rng
 from ..fog.geometry import Intrinsics
-from ..fog.model import Rng
 from ..sources.base import Frame
 from ..sources.holes import fill_depth
 from .plan import beta_unit_of, draw_row, levels_of
