@@ -21,6 +21,7 @@ PATH = click.Path(path_type=Path)
 SETTINGS = {"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 110}
 
 seed_option = click.option("--seed", type=click.IntRange(0, 2**63 - 1), default=0, help="Seed of every random draw.")
+new_dataset_option = click.option("--out", type=PATH, required=True, help="The new dataset's folder.")
 workers_option = click.option("--workers", type=int, help="Threads to use.  [default: one a core]")
 
 
@@ -38,6 +39,17 @@ class Program(click.Group):
 
 def choice(*words: str) -> click.Choice:
     return click.Choice(words, case_sensitive=False)
+
+
+def stacked(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """Several options as one decorator."""
+
+    def decorate(function: Any) -> Any:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
 
 
 @dataclass(frozen=True)

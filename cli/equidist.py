@@ -8,7 +8,7 @@ import click
 from .common import PATH, Result, command, seed_option
 
 if TYPE_CHECKING:
-    from hazesynth.rebalance import Rebalanced
+    from hazesynth.equidist.files import Rebalanced
 
 _BAR_WIDTH = 24
 _MOST_BARS = 40
@@ -25,8 +25,8 @@ _MOST_BARS = 40
 @seed_option
 def equidist(file: Path | None, bins: int, plot: Path | None, **options: Any) -> Result:
     """Flatten the histogram of FILE (.npy, a column of text, a depth PNG), or of random values."""
-    from hazesynth.files import refuse_overwriting
-    from hazesynth.rebalance import rebalance
+    from hazesynth._io.files import refuse_overwriting
+    from hazesynth.equidist.files import rebalance
 
     if plot and file:
         refuse_overwriting(plot, [file])

@@ -2,14 +2,14 @@
 
 import click
 
-from . import cap, curate, equidist, make, quality
+from . import cap, curate, equidist, ingest, make, quality
 from .common import SETTINGS, Program
 
 
 @click.group(
     cls=Program,
     context_settings=SETTINGS,
-    commands=[*make.COMMANDS, *equidist.COMMANDS, *curate.COMMANDS, *cap.COMMANDS, *quality.COMMANDS],
+    commands=[command for group in (make, equidist, ingest, curate, cap, quality) for command in group.COMMANDS],
 )
 @click.version_option(package_name="hazesynth")
 def main() -> None:

@@ -1,14 +1,14 @@
 """The commands that build datasets."""
 
 import tomllib
-from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import click
 
-from .common import PATH, Result, choice, command, note, progress_display, seed_option, workers_option
+from .common import PATH, Result, choice, command, note, progress_display, seed_option, stacked, workers_option
+from .source_options import raw_depth_option, source_options, source_settings
 from .summary import dataset_result
 
 # Options that set a recipe's key. They default to None, so that the recipe's own value stands.
@@ -22,18 +22,6 @@ _KEYS = {
     "sampler": "depth.sampler",
     "bins": "depth.bins",
     **{name: name for name in ("frames", "images", "per_frame", "truth")},
-    **{
-        name: f"source.{name}"
-        for name in (
-            "depth_folder",
-            "depth_unit",
-            "depth_divisor",
-            "depth_range",
-            "baseline",
-            "intrinsics",
-            "raw_depth",
-        )
-    },
 }
 
 
@@ -45,22 +33,12 @@ def _toml_value(text: str) -> Any:
         return text
 
 
-def _options(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    def decorate(function: Any) -> Any:
-        for decorator in reversed(decorators):
-            function = decorator(function)
-        return function
-
-    return decorate
-
-
-_running = _options(
+_running = stacked(
     click.option("--truth", is_flag=True, default=None, help="Also store each frame's clear image and depth."),
     workers_option,
     click.option("--scheduler", metavar="ADDRESS", help="Build on this Dask cluster, over a shared file system."),
 )
 _splits = click.option("--splits", metavar="FILE", help="NYU's splits.mat, for --split official.")
-_raw_depth = click.option("--raw-depth", is_flag=True, default=None, help="Use NYU's rawDepths, with holes filled.")
 
 
 @command("make-indf")
@@ -84,7 +62,7 @@ _raw_depth = click.option("--raw-depth", is_flag=True, default=None, help="Use N
     default="measured",
     help="Whether to flatten each frame's depth histogram.",
 )
-@_raw_depth
+@raw_depth_option
 @seed_option
 @_running
 def make_indf(nyu: Path, **options: Any) -> Result:
@@ -121,13 +99,7 @@ def make_cap(photos: Path, **options: Any) -> Result:
     metavar="[FILE]",
     help="Build nothing, but draw a ladder of fog levels into FILE, or preview.png.",
 )
-@click.option("--depth-unit", metavar="UNIT", help="m, cm, mm, kitti, disparity, inverse or relative.")
-@click.option("--depth-divisor", type=float, help="Stored values are divided by this to give the unit.")
-@click.option("--depth-range", type=float, nargs=2, metavar="NEAR FAR", help="The metres that inverse depth spans.")
-@click.option("--depth-folder", metavar="DIR", help="Where the depth files are, if not in SOURCE.")
-@click.option("--intrinsics", type=float, nargs=4, metavar="FX FY CX CY", help="The camera, in pixels.")
-@click.option("--baseline", type=float, help="The stereo baseline in metres, for disparity.")
-@_raw_depth
+@source_options
 @click.option("--depth-scale", type=_toml_value, metavar="metres|frame-max|METRES", help="What depth is divided by.")
 @click.option("--frames", type=int, help="Frames to use.")
 @click.option("--images", type=int, help="Foggy images in all.")
@@ -173,6 +145,7 @@ def fetch(name: str, out: Path, url: str | None, sha256: str | None) -> Result:
 
 def _settings(options: dict[str, Any]) -> dict[str, Any]:
     settings = {key: options[name] for name, key in _KEYS.items() if options.get(name) is not None}
+    settings |= source_settings(options)
     if settings.get("split.by") == "room":
         settings["split.by"] = "group"
     for assignment in options.get("assignments", ()):
@@ -184,7 +157,7 @@ def _settings(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _build(source: Path, recipe: str, **options: Any) -> Result:
-    from hazesynth.parallel import dask_executor
+    from hazesynth._runtime.parallel import dask_executor
     from hazesynth.recipes.make import make_dataset
 
     pool = dask_executor(options["scheduler"]) if options["scheduler"] else nullcontext(options["workers"])

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import click
 
-from hazesynth.parallel import Progress
+from hazesynth._runtime.parallel import Progress
 
 LOG_INTERVAL_S = 3.0
 

@@ -24,7 +24,7 @@ def score(restored: Path, hazy: Path | None, clear: Path | None, as_csv: bool, w
     Folders are paired by name, FRIDA's and RESIDE's naming included. Nothing is ever resized.
     """
     from hazesynth import quality
-    from hazesynth.tables import csv_text
+    from hazesynth._io.tables import csv_text
 
     with progress_display() as progress:
         scores = quality.score(restored, hazy, clear, workers=workers, progress=progress)

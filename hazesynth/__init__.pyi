@@ -1,15 +1,15 @@
+from ._io.images import read_image as read_image
 from .cap.fit import fit_cap as fit_cap
 from .cap.restore import dehaze as dehaze
 from .curate.audit import audit_dataset as audit_dataset
 from .curate.export import export_dataset as export_dataset
-from .curate.importing import import_photos as import_photos
 from .curate.report import write_report as write_report
 from .curate.subset import subset_dataset as subset_dataset
 from .dataset.levels import beta_for as beta_for
 from .dataset.reader import Dataset as Dataset
 from .dataset.reader import open_dataset as open_dataset
 from .dataset.reader import verify_dataset as verify_dataset
-from .equidist import equidistribute as equidistribute
+from .equidist.arrays import equidistribute as equidistribute
 from .errors import DatasetError as DatasetError
 from .errors import HazesynthError as HazesynthError
 from .errors import InputError as InputError
@@ -18,7 +18,7 @@ from .fog.camera import Camera as Camera
 from .fog.geometry import Intrinsics as Intrinsics
 from .fog.model import Fog as Fog
 from .fog.model import add_fog as add_fog
-from .images import read_image as read_image
+from .ingest.importing import import_photos as import_photos
 from .quality import mse as mse
 from .quality import psnr as psnr
 from .quality import score as score

@@ -7,10 +7,10 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from hazesynth._io.files import StrPath, read_json, write_json
+from hazesynth._runtime.parallel import Note, Progress, silent
 from hazesynth.dataset.reader import open_dataset
 from hazesynth.errors import InputError, OutputError
-from hazesynth.files import StrPath, read_json, write_json
-from hazesynth.parallel import Note, Progress, silent
 
 from .comparison_report import Entry, Trial, write_report
 from .data import TrainingData, labelled_rows

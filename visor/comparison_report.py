@@ -7,8 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from hazesynth.files import write_file
-from hazesynth.tables import csv_text
+from hazesynth._io.files import write_file
+from hazesynth._io.tables import csv_text
 
 from .evaluation import Evaluation
 from .methods import METHODS

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from hazesynth._runtime.parallel import Progress, map_in_order
 from hazesynth.dataset.layout import Row
 from hazesynth.dataset.reader import Dataset
 from hazesynth.errors import InputError
-from hazesynth.parallel import Progress, map_in_order
 
 from .cache import Records, cached_records
 from .methods import Labels

@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from hazesynth._io.files import StrPath
+from hazesynth._runtime.parallel import Progress, silent
 from hazesynth.dataset.reader import Dataset, open_dataset
 from hazesynth.errors import DatasetError, InputError
-from hazesynth.files import StrPath
-from hazesynth.parallel import Progress, silent
 
 from .data import column, labelled_rows
 from .metrics import cumulative_accuracy, level_metrics

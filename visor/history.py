@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
-from hazesynth.files import write_file
-from hazesynth.tables import csv_text
+from hazesynth._io.files import write_file
+from hazesynth._io.tables import csv_text
 
 from .errors import RunError
 from .learner import Learner

@@ -12,11 +12,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from hazesynth._io.files import StrPath
+from hazesynth._io.images import find_images, read_image
+from hazesynth._runtime.parallel import Progress, map_in_order, silent
 from hazesynth.dataset.levels import beta_for
 from hazesynth.errors import InputError
-from hazesynth.files import StrPath
-from hazesynth.images import find_images, read_image
-from hazesynth.parallel import Progress, map_in_order, silent
 
 from .data import inference_batch_size
 from .errors import RunError

@@ -13,9 +13,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from hazesynth._io.files import StrPath, replacing
 from hazesynth.dataset.levels import beta_for
 from hazesynth.errors import InputError, OutputError
-from hazesynth.files import StrPath, replacing
 
 from .model import Model
 from .pixels import PixelFormat, spread

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from hazesynth.jit import kernel
+from hazesynth._runtime.jit import kernel
 
 DARKEST, BRIGHTEST = 3, 4
 

@@ -10,8 +10,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from hazesynth._io.files import replacing
 from hazesynth.errors import InputError
-from hazesynth.files import replacing
 
 if TYPE_CHECKING:
     from .evaluation import Evaluation

@@ -7,9 +7,9 @@ from operator import index
 from pathlib import Path
 from typing import Any, Self
 
+from hazesynth._io.files import StrPath, locked, read_json, refuse_occupied, write_json
 from hazesynth.dataset.levels import Levels
 from hazesynth.errors import InputError, OutputError
-from hazesynth.files import StrPath, locked, read_json, refuse_occupied, write_json
 
 from .errors import RunError
 from .scale import FogScale

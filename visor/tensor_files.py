@@ -10,7 +10,7 @@ import torch
 from isal import isal_zlib
 from torch import Tensor
 
-from hazesynth.files import write_file
+from hazesynth._io.files import write_file
 
 from .errors import RunError
 

@@ -10,10 +10,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from hazesynth._io.files import StrPath
+from hazesynth._runtime.parallel import Note, Progress, silent
 from hazesynth.dataset.reader import open_dataset
 from hazesynth.errors import InputError
-from hazesynth.files import StrPath
-from hazesynth.parallel import Note, Progress, silent
 
 from .batches import Batches
 from .data import TrainingData

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import hazesynth
 from hazesynth import Camera, Fog
-from hazesynth.pictures import save_sheet, thumbnail
+from hazesynth._io.pictures import save_sheet, thumbnail
 from hazesynth.recipes.preview import save_preview
 
 HERE = Path(__file__).parent

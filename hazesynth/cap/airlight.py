@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from ..jit import kernel
+from .._runtime.jit import kernel
 
 _PATCH = np.ones((15, 15), np.uint8)
 _DEEPEST_SHARE, _BRIGHTEST_COUNT = 0.001, 20

@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from .._io.files import StrPath, write_file
+from .._io.images import find_images, read_image
+from .._io.png import encode_png
+from .._runtime.parallel import Progress, map_in_order, silent
 from ..errors import HazesynthError, OutputError
-from ..files import StrPath, write_file
-from ..images import find_images, read_image
-from ..parallel import Progress, map_in_order, silent
-from ..png import encode_png
 from ..quality.pairing import DEPTH_ENDING, TRANSMISSION_ENDING, failure_line
 from .models import ModelLike
 from .restore import Dehazed, dehaze_with_maps, model_for

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._io.files import StrPath
+from .._io.images import find_files, find_images, read_image
+from .._runtime.parallel import Progress, map_in_order, silent
 from ..errors import InputError
-from ..files import StrPath
-from ..images import find_files, find_images, read_image
-from ..parallel import Progress, map_in_order, silent
 from ..quality import mse, tmqi, visible_edge_gain
 from ..quality.pairing import FRIDA_TYPES, Partners, failure_line, frida_name
 from ..quality.scores import defined_mean

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
+from .._io.files import StrPath
+from .._runtime.jit import kernel
+from .._runtime.parallel import Progress, map_in_order, silent
 from ..dataset.layout import Row
 from ..dataset.reader import Dataset
 from ..errors import DatasetError, InputError
-from ..files import StrPath
-from ..filters import flat_rows
-from ..jit import kernel
-from ..parallel import Progress, map_in_order, silent
+from ..imaging.filters import flat_rows
 from .models import LinearModel
 from .prior import level_and_saturation
 

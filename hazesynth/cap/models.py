@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from .._io.files import StrPath, read_json, write_json
 from ..errors import InputError, OutputError
-from ..files import StrPath, read_json, write_json
 
 FORMAT_VERSION = 1
 FEATURE_COUNT = 25  # the inputs of a context model

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..filters import flat_rows
-from ..jit import kernel
+from .._runtime.jit import kernel
+from ..imaging.filters import flat_rows
 
 
 def linear_depth(image: np.ndarray, theta: tuple[float, float, float]) -> np.ndarray:

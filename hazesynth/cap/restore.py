@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._runtime.jit import kernel
 from ..errors import InputError
-from ..filters import apply_windows, fast_guided_filter, fit_windows, flat_rows
-from ..jit import kernel
+from ..imaging.filters import apply_windows, fast_guided_filter, fit_windows, flat_rows
 from .airlight import estimate_airlight, patch_minimum
 from .models import PUBLISHED, ContextModel, LinearModel, Model, ModelLike, load_model
 from .network import MAX_DEPTH, coarse_view, network_depth

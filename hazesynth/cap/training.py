@@ -7,9 +7,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from .._io.files import StrPath
+from .._runtime.parallel import Progress, map_in_order, silent
 from ..errors import InputError
-from ..files import StrPath
-from ..parallel import Progress, map_in_order, silent
 from ..sources import open_source
 from ..sources.base import Frame, Source
 from .examples import Examples, joined, photo_examples, road_examples, room_examples

@@ -1,1 +1,1 @@
-"""Importing real photos, and checking, cutting, reporting on and exporting datasets."""
+"""Checking, cutting, reporting on and exporting datasets."""

@@ -7,13 +7,13 @@ from itertools import groupby
 
 import numpy as np
 
+from .._io.files import StrPath
+from .._runtime.parallel import Progress, Workers, map_in_order, silent
 from ..dataset.layout import SPLITS, Row
 from ..dataset.levels import Levels
 from ..dataset.reader import Dataset, open_dataset
 from ..errors import name_some
-from ..files import StrPath
-from ..looks import Look, find_twins, look_at
-from ..parallel import Progress, Workers, map_in_order, silent
+from ..imaging.signatures import Look, find_twins, look_at
 
 Item = tuple[Dataset, Row]
 

@@ -11,12 +11,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from .._io.files import StrPath, locked, refuse_occupied
+from .._io.png import encode_png
+from .._runtime.parallel import Progress, Workers, map_in_order, silent
 from ..dataset.layout import SPLITS, Row
 from ..dataset.reader import Dataset, open_dataset
 from ..errors import InputError
-from ..files import StrPath, locked, refuse_occupied
-from ..parallel import Progress, Workers, map_in_order, silent
-from ..png import encode_png
 from ..recipes.render import transmission_used
 
 _FOLDERS = {"dehaze": ("hazy", "clear", "transmission"), "imagefolder": ("",)}

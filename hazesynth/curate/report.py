@@ -12,13 +12,13 @@ from string import Template
 import numpy as np
 from PIL import Image
 
+from .._io.files import StrPath, write_file
+from .._io.pictures import thumbnail
+from .._runtime.parallel import Progress, Workers, silent
 from ..dataset.layout import Row
 from ..dataset.reader import Dataset, open_dataset
 from ..errors import InputError
-from ..files import StrPath, write_file
 from ..fog.limits import LIMITS
-from ..parallel import Progress, Workers, silent
-from ..pictures import thumbnail
 from .audit import Audit, audit_dataset
 
 _PLOTTED = ("level", *LIMITS, "median_depth", "depth_scale_m")

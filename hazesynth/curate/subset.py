@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from .._io.files import StrPath
+from .._runtime.parallel import Note, Progress, Workers, silent
 from ..dataset.layout import SPLITS, Row, digest
 from ..dataset.reader import Dataset, open_dataset
+from ..dataset.splits import DEFAULT_TEST_FRACTION, split_labelled
 from ..dataset.writer import Sample, Truth, write_dataset
 from ..errors import InputError
-from ..files import StrPath
-from ..parallel import Note, Progress, Workers, silent
-from ..recipes.splits import DEFAULT_TEST_FRACTION, split_labelled
 from .audit import Item, look_at_all, sample_findings
 from .conditions import parse_condition
 

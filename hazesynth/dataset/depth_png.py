@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from .._io.images import MAX_PIXELS
+from .._io.png import decode_own_png, encode_png
 from ..errors import DatasetError
-from ..images import MAX_PIXELS
-from ..png import decode_own_png, encode_png
 from .layout import Row
 
 TOP_CODE = 65535

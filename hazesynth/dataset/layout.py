@@ -9,9 +9,9 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from .._io.files import read_json, replacing, sha256_of
+from .._io.tables import unguarded, write_csv
 from ..errors import DatasetError
-from ..files import read_json, replacing, sha256_of
-from ..tables import unguarded, write_csv
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"

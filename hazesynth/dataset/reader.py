@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from .._io.files import StrPath
+from .._io.images import decode_image
+from .._runtime.parallel import Progress, Workers, map_in_order, silent
 from ..errors import DatasetError, InputError
-from ..files import StrPath
-from ..images import decode_image
-from ..parallel import Progress, Workers, map_in_order, silent
 from .depth_png import decode_depth
 from .layout import MANIFEST, Row, check_manifest, digest, read_manifest, read_table
 from .levels import PER_METRE, Levels

@@ -7,8 +7,8 @@ import threading
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from .._io.files import sha256_of
 from ..errors import DatasetError
-from ..files import sha256_of
 
 _BLOCK = tarfile.BLOCKSIZE
 

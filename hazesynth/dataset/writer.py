@@ -12,9 +12,9 @@ from itertools import count, groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from .._io.files import locked, read_json, refuse_occupied, replacing, write_file, write_json
+from .._runtime.parallel import Progress, Workers, map_in_order, silent
 from ..errors import InputError, OutputError
-from ..files import locked, read_json, refuse_occupied, replacing, write_file, write_json
-from ..parallel import Progress, Workers, map_in_order, silent
 from .layout import COLUMNS, FORMAT_VERSION, MANIFEST, MAX_SAMPLES, SPLITS, UNFINISHED, Row, digest, write_table
 from .reader import Dataset, open_dataset, verify_dataset
 from .shards import ShardWriter, shard_damage

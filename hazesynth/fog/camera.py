@@ -7,9 +7,9 @@ from statistics import NormalDist
 import cv2
 import numpy as np
 
-from ..equidist import Rng
+from .._runtime.jit import kernel
+from .._runtime.seeds import Rng
 from ..errors import InputError
-from ..jit import kernel
 from .light import to_linear, to_srgb, to_srgb_uint8
 from .limits import check_limits
 

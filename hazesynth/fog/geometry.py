@@ -6,8 +6,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from .._runtime.jit import kernel
 from ..errors import InputError
-from ..jit import kernel
 from .scattering import FAR, exp32
 
 _NOISE_SIDE = 48

@@ -5,7 +5,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from ..jit import kernel
+from .._runtime.jit import kernel
 
 _STEPS = 16383  # fine enough that every grey level survives the round trip
 _ESTIMATE_SIDE = 120

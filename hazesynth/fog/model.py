@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..equidist import Rng
+from .._runtime.seeds import Rng
 from ..errors import InputError
 from .geometry import Intrinsics, path_length, smooth_noise
 from .light import estimate_airlight, to_linear, to_srgb, to_srgb_uint8
@@ -126,7 +126,7 @@ def _white(image: np.ndarray) -> int:
 
 
 def _snapped_to_edges(image: np.ndarray, transmission: np.ndarray) -> np.ndarray:
-    from ..filters import fast_guided_filter
+    from ..imaging.filters import fast_guided_filter
 
     guide = image if image.dtype == np.uint8 else np.rint(image * (255 / _white(image))).clip(0, 255).astype(np.uint8)
     radius = max(2, round(min(transmission.shape) * _EDGE_RADIUS))

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from .._runtime.jit import kernel
 from ..errors import InputError
-from ..jit import kernel
 
 _F = np.float32
 _LOG2_E = _F(math.log2(math.e))

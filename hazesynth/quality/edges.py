@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import kernel
+from .._runtime.jit import kernel
 from .planes import checked_image, checked_pair, mix_channels
 
 _GREY = (0.298936021293775, 0.587043074451121, 0.114020904255103)

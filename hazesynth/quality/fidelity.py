@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from .._runtime.jit import kernel
 from ..errors import InputError
-from ..jit import kernel
 from .moments import WINDOW, window_moments
 from .planes import checked_pair
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..jit import kernel
+from .._runtime.jit import kernel
 
 WINDOW = 11
 _CENTRE = WINDOW // 2

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
+from .._io.images import find_images
 from ..errors import InputError
-from ..images import find_images
 
 DEPTH_ENDING, TRANSMISSION_ENDING = ".depth.tif", ".transmission.png"  # maps beside a restored image
 FRIDA_TYPES = {"u": "homogeneous", "k": "heterogeneous", "l": "cloudy homogeneous", "m": "cloudy heterogeneous"}

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from .._runtime.jit import kernel
 from ..errors import InputError
-from ..filters import flat_rows
-from ..jit import kernel
+from ..imaging.filters import flat_rows
 
 
 def checked_image(image: np.ndarray) -> np.ndarray:

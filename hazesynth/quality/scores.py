@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from .._io.files import StrPath
+from .._io.images import find_images, read_image
+from .._runtime.parallel import Progress, map_in_order, silent
 from ..errors import InputError
-from ..files import StrPath
-from ..images import find_images, read_image
-from ..parallel import Progress, map_in_order, silent
 from .edges import visible_edge_gain
 from .fidelity import SSIM_LEAST_SIDE, mse, psnr, ssim
 from .pairing import DEPTH_ENDING, TRANSMISSION_ENDING, Partners, failure_line

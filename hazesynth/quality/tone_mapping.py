@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import kernel
+from .._runtime.jit import kernel
 from .moments import WINDOW, window_moments
 from .planes import checked_pair, mix_channels
 

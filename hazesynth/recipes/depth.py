@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..dataset.depth_png import TOP_CODE, farthest
-from ..equidist import equidistribute, equidistribute_plain
+from ..equidist.arrays import equidistribute, equidistribute_plain
 from .recipe import Recipe
 
 NEAR_SHARE = 0.05

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..dataset.levels import MAX_LEVELS
-from ..equidist import equidistribute
+from ..equidist.arrays import equidistribute
 from ..errors import InputError
 from ..fog.limits import check_limit
 from .values import known_keys, number, numbers, one_of, whole

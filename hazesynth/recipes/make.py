@@ -4,12 +4,12 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
+from .._io.files import StrPath
+from .._io.images import find_damage
+from .._runtime.parallel import Note, Progress, Workers, silent
 from ..dataset.reader import Dataset
 from ..dataset.writer import write_dataset
 from ..errors import InputError, OutputError, name_some
-from ..files import StrPath
-from ..images import find_damage
-from ..parallel import Note, Progress, Workers, silent
 from ..sources import open_source
 from ..sources.base import Source, changed_ns
 from .plan import plan_samples

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from .._runtime.parallel import Progress, Workers, silent
 from ..dataset.layout import MAX_SAMPLES, Row
 from ..dataset.levels import PER_METRE, Levels, beta_for
+from ..dataset.splits import DEFAULT_TEST_FRACTION, pick, repeat_to, split_evenly, split_groups
 from ..errors import InputError
-from ..parallel import Progress, Workers, silent
 from ..sources.base import Source
 from .recipe import Recipe
-from .splits import DEFAULT_TEST_FRACTION, pick, repeat_to, split_evenly, split_groups
 from .survey import refuse_blank_levels, survey_depth
 
 _SEEDS = 10**15  # spreadsheets keep 15 digits

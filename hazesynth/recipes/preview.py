@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..files import StrPath, refuse_overwriting
-from ..parallel import Note, map_in_order
-from ..pictures import save_sheet, thumbnail
+from .._io.files import StrPath, refuse_overwriting
+from .._io.pictures import save_sheet, thumbnail
+from .._runtime.parallel import Note, map_in_order
 from .make import prepare
 from .plan import beta_unit_of, draw_row, levels_of
 from .recipe import RecipeLike

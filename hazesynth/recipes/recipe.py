@@ -7,15 +7,15 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+from .._io.files import StrPath
+from .._io.tables import read_text
 from ..dataset.layout import MANIFEST, MAX_SAMPLES, read_manifest
 from ..dataset.levels import DEFAULT_CONTRAST
 from ..errors import InputError
-from ..files import StrPath
 from ..fog.limits import check_limit
 from ..sources.base import SourceOptions
-from ..sources.depth_files import DEPTH_UNITS
-from ..tables import read_text
 from .draws import Draw
+from .source_keys import SOURCE_CHECKS
 from .values import flag, known_keys, number, numbers, one_of, plain_name, positive, share, text, unknown, whole
 
 BUILTIN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
@@ -51,13 +51,7 @@ _CHECKS: dict[str, Callable[[Any], Any]] = {
     "images": _count,
     "per_frame": _count,
     "truth": flag,
-    "source.depth_folder": text,
-    "source.depth_unit": one_of(*DEPTH_UNITS),
-    "source.depth_divisor": positive,
-    "source.depth_range": partial(numbers, count=2),
-    "source.baseline": positive,
-    "source.intrinsics": partial(numbers, count=4),
-    "source.raw_depth": flag,
+    **SOURCE_CHECKS,
     "split.by": one_of("group", "image", "official", "none"),
     "split.file": text,
     "split.test_fraction": share,

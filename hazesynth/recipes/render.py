@@ -5,13 +5,13 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
+from .._io.png import encode_png
 from ..dataset.depth_png import TOP_CODE, encode_depth
 from ..dataset.layout import Row
 from ..dataset.writer import Sample, Truth
 from ..fog.camera import Camera
 from ..fog.geometry import Intrinsics
 from ..fog.model import Airlight, Fog
-from ..png import encode_png
 from ..sources.base import Frame, Source, thinned
 from .depth import depth_quantiles, random_depth_codes, scaled_depth
 from .recipe import Recipe

@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
+from .._runtime.parallel import Progress, Workers, map_in_order
 from ..errors import InputError
-from ..parallel import Progress, Workers, map_in_order
 from ..sources.base import Source
 from .depth import NEAR_SHARE, depth_quantiles, scaled_depth
 from .recipe import Recipe

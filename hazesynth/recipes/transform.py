@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from .._runtime.seeds import Rng
 from ..dataset.layout import Row
-from ..equidist import Rng
 from ..fog.geometry import Intrinsics
 from ..sources.base import Frame
 from ..sources.holes import fill_depth

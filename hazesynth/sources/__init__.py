@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from .._io.files import StrPath
 from ..errors import InputError
-from ..files import StrPath
 from .base import Source, SourceOptions
 
 _BUILTIN = "builtin:"

@@ -6,8 +6,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from .._io.images import MAX_PIXELS, opened_image
 from ..errors import InputError
-from ..images import MAX_PIXELS, opened_image
 from .base import SourceOptions
 from .fdd import read_fdd
 

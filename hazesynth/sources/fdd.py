@@ -5,7 +5,7 @@ from pathlib import Path
 import deflate
 import numpy as np
 
-from ..jit import kernel
+from .._runtime.jit import kernel
 
 _LONGEST = 2**26
 _NEWLINE, _SPACE, _COMMENT, _POINT, _ZERO = b"\n %.0"

@@ -6,9 +6,9 @@ import urllib.request
 from http import HTTPStatus
 from pathlib import Path
 
+from .._io.files import locked, sha256_of
+from .._runtime.parallel import Progress, silent
 from ..errors import InputError, OutputError
-from ..files import locked, sha256_of
-from ..parallel import Progress, silent
 
 NYU_URL = "https://horatio.cs.nyu.edu/mit/silberman/nyu_depth_v2/nyu_depth_v2_labeled.mat"
 NYU_SHA256 = "2d724b0c0ab358aa1ce5df855e5bd14a2279ab7202efe22f32a30d612dcb86aa"

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
+from .._runtime.jit import kernel
 from ..errors import InputError
-from ..jit import kernel
 
 # Travel from a measurement to a hole costs 1 a pixel sideways, and:
 _VERTICAL_COST = 2  # a pixel up or down, since the ground's depth changes from row to row

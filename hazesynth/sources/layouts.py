@@ -4,13 +4,13 @@ import re
 from functools import cache
 from pathlib import Path
 
+from .._io.files import read_json
+from .._io.images import IMAGE_SUFFIXES, find_files, opened_image, read_image
+from .._io.tables import read_text, words_in
+from .._runtime.parallel import map_in_order
 from ..errors import InputError
-from ..files import read_json
 from ..fog.geometry import Intrinsics
-from ..images import IMAGE_SUFFIXES, find_files, opened_image, read_image
-from ..looks import look_at, scene_numbers
-from ..parallel import map_in_order
-from ..tables import read_text, words_in
+from ..imaging.signatures import look_at, scene_numbers
 from .base import Source, SourceOptions
 from .depth_files import ARRAY_SUFFIXES, DepthEncoding
 from .pairs import Pair, PairedSource, pair_by_key

@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 from deflate import DeflateError
 
+from .._io.images import MAX_PIXELS
 from ..errors import InputError
 from ..fog.geometry import Intrinsics
-from ..images import MAX_PIXELS
 from .base import Frame, Source
 from .holes import fill_depth
 from .matfile import FrameStack, open_mat, read_strings

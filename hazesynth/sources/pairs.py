@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._io.images import IMAGE_SUFFIXES, read_image
 from ..dataset.layout import digest
 from ..errors import InputError, name_some
 from ..fog.geometry import Intrinsics
-from ..images import IMAGE_SUFFIXES, read_image
 from .base import Frame, Source, thinned
 from .depth_files import DepthEncoding, read_depth_file
 from .holes import fill_depth

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ..images import find_images, read_image, sound_images
+from .._io.images import find_images, read_image, sound_images
 from .base import Frame, Source
 
 

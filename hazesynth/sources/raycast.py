@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._runtime.jit import kernel
 from ..fog.geometry import Intrinsics
-from ..jit import kernel
 
 PLAIN, TILES, BRICK, FACADE, FOLIAGE = range(5)
 _LIGHT_BY_AXIS = (0.74, 1.0, 0.88)

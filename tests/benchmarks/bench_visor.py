@@ -12,7 +12,7 @@ from plain_visor import plain_network, training_steps
 
 import hazesynth
 import visor
-from hazesynth.parallel import silent
+from hazesynth._runtime.parallel import silent
 from visor.batches import Batches
 from visor.data import TrainingData
 from visor.distributed import Team

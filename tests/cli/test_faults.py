@@ -132,7 +132,7 @@ def test_reading_a_dataset_writes_nothing_into_it(small_indf, hazesynth_cli, tmp
 def test_kernels_run_where_nothing_can_be_cached(monkeypatch):
     from numba.core import caching
 
-    from hazesynth.jit import kernel
+    from hazesynth._runtime.jit import kernel
 
     monkeypatch.setattr(caching.CacheImpl, "_locator_classes", [])  # as with a read-only install and home
     assert kernel(lambda x: x + 1)(1) == 2

@@ -7,7 +7,7 @@ from skimage.color import rgb2hsv
 
 from hazesynth import InputError, add_fog, open_source, read_image
 from hazesynth.cap import LinearModel, dehaze, dehaze_with_maps
-from hazesynth.filters import fast_guided_filter
+from hazesynth.imaging.filters import fast_guided_filter
 from hazesynth.quality import mse, tmqi
 
 ZHU = (0.121779, 0.959710, -0.780245)

@@ -8,7 +8,7 @@ from PIL import Image
 
 import hazesynth
 from hazesynth import InputError, OutputError, audit_dataset, export_dataset, make_dataset, subset_dataset
-from hazesynth.looks import Look, find_twins
+from hazesynth.imaging.signatures import Look, find_twins
 
 ROOMS = {"frames": 40, "images": 135, "split.test_per_level": 3}
 

@@ -10,18 +10,18 @@ from pathlib import Path
 
 import numpy as np
 
+from .._io.files import StrPath
+from .._io.images import find_images, natural_order, sound_images
+from .._io.tables import words_in
+from .._runtime.parallel import Note, Progress, Workers, silent
 from ..dataset.layout import Row
 from ..dataset.levels import DEFAULT_CONTRAST, PER_METRE, Levels, beta_for
 from ..dataset.reader import Dataset
+from ..dataset.splits import DEFAULT_TEST_FRACTION, split_labelled
 from ..dataset.writer import Sample, write_dataset
 from ..errors import InputError
-from ..files import StrPath
-from ..images import find_images, natural_order, sound_images
-from ..parallel import Note, Progress, Workers, silent
 from ..recipes.draws import Draw
-from ..recipes.splits import DEFAULT_TEST_FRACTION, split_labelled
 from ..sources.base import changed_ns, consecutive_blocks, fingerprint
-from ..tables import words_in
 from .labels import Labels, labels_from_folders, labels_from_table
 
 FHVI_EDGES = (50, 100, 200, 500, 1000)

@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from .errors import InputError
-from .jit import kernel
+from .._runtime.jit import kernel
+from ..errors import InputError
 
 _MOMENTS = 13  # r, g, b, p; rp, gp, bp; rr, rg, rb, gg, gb, bb
 

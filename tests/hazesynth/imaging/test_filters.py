@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hazesynth.errors import InputError
-from hazesynth.filters import fast_guided_filter
+from hazesynth.imaging.filters import fast_guided_filter
 
 
 def by_definition(guide, values, radius, eps, subsample):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from .jit import kernel
+from .._runtime.jit import kernel
 
 _GRID = (48, 36)
 _FAINTEST_DETAIL = 0.2  # grey levels, after averaging

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from hazesynth import InputError, import_photos
-from hazesynth.curate.labels import labels_from_table
+from hazesynth.ingest.labels import labels_from_table
 
 METRES = [30, 50, 71.5, 150, 499, 800, 1210, 25000]
 NAMES = [f"cam {index}.JPG" for index in range(8)]

@@ -7,7 +7,7 @@ from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecu
 from contextlib import contextmanager
 from typing import TypeVar
 
-from .errors import InputError, OutputError
+from ..errors import InputError, OutputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

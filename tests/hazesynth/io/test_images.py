@@ -10,8 +10,8 @@ from hypothesis.extra.numpy import arrays
 from PIL import Image
 
 from hazesynth import InputError
-from hazesynth.images import damage_in, decode_image, find_files
-from hazesynth.png import decode_own_png, encode_png
+from hazesynth._io.images import damage_in, decode_image, find_files
+from hazesynth._io.png import decode_own_png, encode_png
 
 SIDE = st.integers(1, 20)
 PICTURES = arrays(np.uint8, st.tuples(SIDE, SIDE, st.just(3))) | arrays(

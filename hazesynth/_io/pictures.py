@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
-from .errors import InputError
-from .files import replacing
+from ..errors import InputError
+from .outputs import writing_output
 
 _TITLE_HEIGHT, _GAP = 24, 3
 
@@ -34,5 +34,5 @@ def save_sheet(path: Path, titles: Sequence[str], rows: Sequence[Sequence[np.nda
         ImageDraw.Draw(sheet).text((column * pitch + 6, 3), title, font_size=15)
         for top, row in zip(tops, rows, strict=False):
             sheet.paste(Image.fromarray(row[column]), (column * pitch, top))
-    with replacing(path) as partial:
+    with writing_output(path) as partial:
         sheet.save(partial, quality=90)

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
+from .._io.files import refuse_overwriting, replacing
+from .._io.tables import parse_numbers, read_text, split_table
+from ..errors import InputError
+from .arrays import equidistribute
 from .bins import MAX_VALUES
-from .equidist import equidistribute
-from .errors import InputError
-from .files import refuse_overwriting, replacing
-from .tables import parse_numbers, read_text, split_table
 
 _NUMBER_LIKE = re.compile(r"[-+]?(\d{1,3}([., ]\d{3})+|\d*)[.,]?\d+(e[-+]?\d+)?", re.IGNORECASE)
 # A missing or mistyped first value must not pass for a title.
@@ -109,8 +109,8 @@ def _save_array(path: Path, values: np.ndarray) -> None:
 
 
 def _read_depth(path: Path) -> _Values:
-    from .images import opened_image
-    from .png import encode_png
+    from .._io.images import opened_image
+    from .._io.png import encode_png
 
     with opened_image(path, path) as picture:
         if picture.mode not in ("L", "I;16"):

@@ -9,7 +9,7 @@ import deflate
 import numpy as np
 from isal import isal_zlib
 
-from .jit import kernel
+from .._runtime.jit import kernel
 
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _HEADER = struct.Struct(">IIBBBBB")

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from .errors import InputError
-from .jit import kernel
+from .._runtime.jit import kernel
+from ..errors import InputError
 
 MAX_BINS = 1_000_000
 MAX_VALUES = 1_000_000_000

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from .errors import InputError, name_some
+from .._runtime.parallel import Note, Progress, map_in_order, silent
+from ..errors import InputError, name_some
 from .files import StrPath
-from .parallel import Note, Progress, map_in_order, silent
 from .png import decode_own_png
 
 IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})

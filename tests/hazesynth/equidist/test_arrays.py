@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hazesynth import InputError, equidistribute
-from hazesynth.equidist import equidistribute_plain
+from hazesynth.equidist.arrays import equidistribute_plain
 
 
 @st.composite

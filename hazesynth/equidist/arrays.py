@@ -8,10 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .._runtime.jit import kernel
+from .._runtime.seeds import Rng
 from .bins import Bins, value_in
-from .jit import kernel
-
-Rng = np.random.Generator | int | None
 
 
 class Moves(NamedTuple):

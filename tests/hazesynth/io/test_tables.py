@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hazesynth import InputError
-from hazesynth.tables import csv_text, parse_numbers, split_table, unguarded
+from hazesynth._io.tables import csv_text, parse_numbers, split_table, unguarded
 
 
 @given(st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0")) | st.text("=+-@'\t\r\n\",a"))

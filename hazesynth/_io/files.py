@@ -9,7 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from .errors import InputError, OutputError
+from ..errors import InputError, OutputError
 
 StrPath = str | PathLike[str]
 

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
+from .._io.images import IMAGE_SUFFIXES
+from .._io.tables import Line, parse_numbers, read_text, split_table, words_in
 from ..errors import InputError
-from ..images import IMAGE_SUFFIXES
-from ..tables import Line, parse_numbers, read_text, split_table, words_in
 
 _MOST_COLUMNS = 1000
 _ABOUT_ANOTHER_COLUMN = {"flag", "quality", "error", "sd", "std", "unit", "min", "max"}

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from .._io.tables import words_in
+from .._runtime.parallel import Note
 from ..errors import InputError, name_some
-from ..parallel import Note
-from ..tables import words_in
 from .label_table import LabelTable
 
 _METRES_IN = {"m": 1.0, "km": 1000.0}

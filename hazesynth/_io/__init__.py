@@ -1,0 +1,1 @@
+"""Reading and writing files: images, tables, and outputs that never destroy anything."""

@@ -1,0 +1,1 @@
+"""How work runs: compiled loops, workers and random generators."""

@@ -1,0 +1,1 @@
+"""Enhanced equidistribution: flattening the histogram of an array or of a file."""

@@ -1,0 +1,1 @@
+"""Image processing that several packages share."""

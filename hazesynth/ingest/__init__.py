@@ -1,0 +1,1 @@
+"""Real photos with their labels, as a dataset."""
