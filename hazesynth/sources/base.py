@@ -4,6 +4,7 @@ import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -53,12 +54,41 @@ class Source(ABC):
     unit: Literal["metres", "assumed metres", "relative"] | None = "metres"
     in_blocks = False  # the groups are merely runs of consecutive frames
     notes: Sequence[str] = ()
+    given_splits: Sequence[str | None] = ()  # each frame's "train", "val" or "test", if the user's folders say
+    public_groups = False  # the groups' names mean the same in every copy, as those of a published set do
 
     def __len__(self) -> int:
         return len(self.names)
 
     @abstractmethod
     def read(self, index: int) -> Frame: ...
+
+    @cached_property
+    def moments(self) -> list[int]:
+        """A number that rises with the frames' order, and is equal for stereo partners and variants of a view."""
+        return list(range(len(self)))
+
+    def frame_id(self, index: int) -> str:
+        """A hash of the clear frame's content, the same whatever its name, folder or neighbours."""
+        files = self.image_files(index)
+        return content_id(files[0].read_bytes() if files else self.read(index).image.tobytes())
+
+    def origin(self, index: int) -> str:
+        """What tells a frame's group from a group of the same name in an unrelated source."""
+        if self.public_groups or not self.groups:
+            return self.kind
+        group = self.groups[index]
+        if group not in self._origins:
+            self._origins[group] = self.frame_id(self._first_frames[group])
+        return self._origins[group]
+
+    @cached_property
+    def _origins(self) -> dict[str, str]:
+        return {}
+
+    @cached_property
+    def _first_frames(self) -> dict[str, int]:
+        return {group: index for index, group in reversed(list(enumerate(self.groups)))}
 
     def sample_depth(self, index: int) -> np.ndarray:
         """Some of a frame's depths, spread over it: enough to plan from."""
@@ -81,6 +111,10 @@ class Source(ABC):
     def describe(self) -> dict[str, Any]:
         """The source's entry in a manifest."""
         return {"kind": self.kind, "frames": len(self), "fingerprint": fingerprint(self.files, self.names)}
+
+
+def content_id(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def thinned(depth: np.ndarray) -> np.ndarray:

@@ -6,13 +6,15 @@ import numpy as np
 
 from ..errors import InputError
 from ..fog.geometry import Intrinsics
-from .base import Frame, Source
+from .base import Frame, Source, content_id
 from .raycast import BRICK, FACADE, FOLIAGE, PLAIN, TILES, Box, cast_rays
 
 _VIEWS_A_PLACE = 4
 
 
 class BuiltinSource(Source):
+    public_groups = True
+
     def __init__(self, name: str) -> None:
         if name not in ("rooms", "roads"):
             raise InputError(f"builtin:{name}: the built-in scenes are builtin:rooms and builtin:roads")
@@ -24,6 +26,9 @@ class BuiltinSource(Source):
 
     def read(self, index: int) -> Frame:
         return self._render(index, 1)
+
+    def frame_id(self, index: int) -> str:
+        return content_id(f"{self.kind}/{self.names[index]}".encode())  # the name settles every pixel
 
     def sample_depth(self, index: int) -> np.ndarray:
         depth = self._render(index, 4).depth

@@ -12,7 +12,7 @@ from deflate import DeflateError
 from .._io.images import MAX_PIXELS
 from ..errors import InputError
 from ..fog.geometry import Intrinsics
-from .base import Frame, Source
+from .base import Frame, Source, content_id
 from .holes import fill_depth
 from .matfile import FrameStack, open_mat, read_strings
 
@@ -21,11 +21,13 @@ _CROP_COLUMNS, _CROP_ROWS = (40, 601), (44, 471)  # the official crop, which rem
 _CAMERA = Intrinsics(518.8579, 519.4696, 325.5824, 253.7362)
 # Shares of the cropped width. On NYU, these five strips give a median that correlates 0.98 with the true one.
 _PLANNING_STRIPS = (0.08, 0.31, 0.49, 0.66, 0.9)
+_ID_COLUMNS = slice(294, 336)  # one chunk of the official file; inflating all sixteen would slow make-indf
 _MAX_FRAMES = 1_000_000
 
 
 class NyuSource(Source):
     kind = "nyu"
+    public_groups = True
 
     def __init__(self, path: Path, *, raw_depth: bool = False) -> None:
         self.path, self.files = path, [path.resolve()]
@@ -77,6 +79,11 @@ class NyuSource(Source):
         image = cv2.merge([cv2.transpose(plane) for plane in planes])
         depth = cv2.transpose(depth.astype(np.float32, copy=False))
         return Frame(image, fill_depth(image, depth, sky=False, name=f"{self.path}: frame {index}"), self._intrinsics)
+
+    def frame_id(self, index: int) -> str:
+        columns = _ID_COLUMNS if self._images.shape[2] == _WIDTH else self._columns
+        with self._reading(f"frame {index}"):
+            return content_id(self._images.read(index, columns, self._rows).tobytes())
 
     def sample_depth(self, index: int) -> np.ndarray:
         first, stop = self._columns.start, self._columns.stop

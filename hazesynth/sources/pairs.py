@@ -29,6 +29,7 @@ class PairedSource(Source):
         self._pairs = [pair._replace(image=pair.image.absolute(), depth=pair.depth.absolute()) for pair in pairs]
         self.files = [path for pair in self._pairs for path in pair[:2]]
         self._encoding = encoding
+        self.public_groups = kind != "folder"
         if encoding.unit in ("relative", "inverse"):
             self.unit = "relative" if encoding.unit == "relative" else "assumed metres"
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from .._io.images import find_images, read_image, sound_images
-from .base import Frame, Source
+from .base import Frame, Source, content_id
 
 
 class PhotoSource(Source):
@@ -18,3 +18,6 @@ class PhotoSource(Source):
 
     def read(self, index: int) -> Frame:
         return Frame(read_image(self.files[index]), None)
+
+    def frame_id(self, index: int) -> str:
+        return content_id(self.files[index].read_bytes())
