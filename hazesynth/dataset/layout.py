@@ -12,29 +12,17 @@ from typing import Any
 from .._io.files import read_json, replacing, sha256_of
 from .._io.tables import unguarded, write_csv
 from ..errors import DatasetError
+from .columns import Row as Row
+from .columns import column_kinds
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 TABLE = "samples.csv"
 UNFINISHED = ".unfinished"
 SPLITS = ("train", "test")
 MAX_SAMPLES = 2_000_000
 
-Row = dict[str, Any]
-
-COLUMNS = {
-    "key": "text",
-    "split": "text",
-    "shard": "text",
-    "group": "text",
-    "frame": "int",
-    "level": "int",
-    "beta": "float",
-    "airlight": "float",
-    "depth_scale_m": "float",
-}
 _PARSERS: dict[str, Callable[[str], Any]] = {"text": unguarded, "int": int, "float": float}
-_KINDS = {str: "text", int: "int", float: "float"}
 _SHARD_NAME = re.compile(r"(train|test|truth)-[0-9]{5}\.tar")
 _KEY = re.compile(r"[A-Za-z0-9_-]{1,64}")
 
@@ -44,12 +32,9 @@ def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
 
-def write_table(folder: Path, rows: Callable[[], Iterable[Row]]) -> dict[str, Any]:
+def write_table(folder: Path, rows: Callable[[], Iterable[Row]], count: int) -> dict[str, Any]:
     """Write samples.csv, and return its entry in the manifest. `rows` is streamed twice, first for its columns."""
-    columns, count = dict(COLUMNS), 0
-    for row in rows():
-        columns |= {name: _KINDS[type(v)] for name, v in row.items() if name not in columns and v is not None}
-        count += 1
+    columns = column_kinds(rows())
     with (
         replacing(folder / TABLE, scratch=folder / UNFINISHED) as partial,
         partial.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,

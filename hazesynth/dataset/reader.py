@@ -1,6 +1,7 @@
 """Opening and checking a dataset folder."""
 
 import csv
+import math
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,7 @@ class Dataset:
             self.samples: list[Row] = read_table(self.path, manifest)
             self.contrast = float(manifest["contrast"])
             self.levels = Levels.from_json(manifest["levels"], self.contrast) if manifest["levels"] else None
+            self._level_betas = self.levels.beta_bounds() if self.levels else None
             self.beta_unit: str | None = manifest["beta_unit"]
             self.provenance: dict[str, Any] = {key: manifest[key] for key in ("recipe", "seed", "source")}
             if "parents" in manifest:
@@ -62,6 +64,19 @@ class Dataset:
     def split(self, name: str) -> list[Row]:
         """The rows of "train" or of "test"."""
         return [row for row in self.samples if row["split"] == name]
+
+    def beta_interval(self, row: Row) -> tuple[float, float] | None:
+        """The lowest and highest β that a row's label allows, in `beta_unit`; None if the set has no scale of β.
+
+        A measurement is a point, a bound on the visibility is open at one end, and a level alone is its edges.
+        """
+        beta = row["beta"]
+        if beta is None:
+            bounds = self._level_betas
+            return bounds[row["level"] - 1] if bounds and row["level"] else None
+        if row.get("bound") == "<":
+            return beta, math.inf
+        return (0.0 if row.get("bound") == ">" else beta), beta
 
     def image(self, row: Row) -> np.ndarray:
         """The foggy image: RGB uint8, H×W×3."""

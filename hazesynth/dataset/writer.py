@@ -15,7 +15,8 @@ from typing import Any, NamedTuple
 from .._io.files import locked, read_json, refuse_occupied, replacing, write_file, write_json
 from .._runtime.parallel import Progress, Workers, map_in_order, silent
 from ..errors import InputError, OutputError
-from .layout import COLUMNS, FORMAT_VERSION, MANIFEST, MAX_SAMPLES, SPLITS, UNFINISHED, Row, digest, write_table
+from .columns import COLUMNS, make_uniform
+from .layout import FORMAT_VERSION, MANIFEST, MAX_SAMPLES, SPLITS, UNFINISHED, Row, digest, write_table
 from .reader import Dataset, open_dataset, verify_dataset
 from .shards import ShardWriter, shard_damage
 
@@ -73,6 +74,7 @@ def write_dataset(
     """
     if not 0 < len(rows) <= MAX_SAMPLES:
         raise InputError(f"{out}: a dataset holds 1 to {MAX_SAMPLES:,} samples, not {len(rows):,}")
+    make_uniform(rows)
     parts = _cut_into_parts(rows, truth)
     job = digest([FORMAT_VERSION, description, [digest(part.frames) for part in parts]])
     work = out / UNFINISHED
@@ -92,7 +94,9 @@ def write_dataset(
         except InputError:  # mending the input changes the job, so these shards could never be used
             _discard(out, parts)
             raise
-        entry = write_table(out, lambda: (row for part in parts for row in read_json(part.receipt_in(out))["rows"]))
+        entry = write_table(
+            out, lambda: (row for part in parts for row in read_json(part.receipt_in(out))["rows"]), len(rows)
+        )
         manifest = {"format_version": FORMAT_VERSION, **description, "job": job, "samples": entry, "shards": shards}
         write_json(out / MANIFEST, manifest | {"checksum": digest(manifest)}, scratch=work)
     shutil.rmtree(work, ignore_errors=True)

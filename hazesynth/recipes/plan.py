@@ -9,7 +9,8 @@ import numpy as np
 from .._runtime.parallel import Progress, Workers, silent
 from ..dataset.layout import MAX_SAMPLES, Row
 from ..dataset.levels import PER_METRE, Levels, beta_for
-from ..dataset.splits import DEFAULT_TEST_FRACTION, pick, repeat_to, split_evenly, split_groups
+from ..dataset.splits import DEFAULT_TEST_FRACTION, pick, repeat_to, split_evenly, split_samples
+from ..dataset.timeline import Timeline
 from ..errors import InputError
 from ..sources.base import Source
 from .recipe import Recipe
@@ -168,8 +169,9 @@ def _split_frames(
     elif not source.groups:
         raise InputError(f"{source.path}: has no `scenes`, so rooms cannot be kept apart; use --split image")
     else:
-        is_test = split_groups(source.groups, test_share, rng, in_blocks=source.in_blocks)
-        train, test = np.flatnonzero(~is_test), np.flatnonzero(is_test)
+        timeline = Timeline(range(len(source))) if source.in_blocks else None
+        sides = split_samples("group", source.groups, test_share, rng, timeline=timeline).sides
+        train, test = np.flatnonzero(sides == "train"), np.flatnonzero(sides == "test")
     if count < 2:
         raise InputError("one frame cannot be in both training and test: use more frames, or --split none")
     test = pick(test, max(min(max(1, round(count * test_share)), count - 1), count - len(train)), rng)

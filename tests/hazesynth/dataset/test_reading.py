@@ -70,7 +70,7 @@ def test_reading_a_damaged_shard_is_an_error(copy):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda manifest: manifest.update(format_version=2), "upgrade hazesynth"),
+        (lambda manifest: manifest.update(format_version=3), "upgrade hazesynth"),
         (lambda manifest: manifest["shards"][0].update(name="../secret.tar"), "not a shard's name"),
         (lambda manifest: manifest["shards"][0].update(name="/etc/passwd"), "not a shard's name"),
         (lambda manifest: manifest.update(shards=7), "damaged"),

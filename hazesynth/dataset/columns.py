@@ -1,0 +1,88 @@
+"""The columns of samples.csv, and one type for each, whatever mixture a user's table held."""
+
+import csv
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError
+from ..fog.limits import LIMITS
+
+Row = dict[str, Any]
+
+COLUMNS = {
+    "key": "text",
+    "split": "text",
+    "shard": "text",
+    "group": "text",
+    "frame": "int",
+    "level": "int",
+    "beta": "float",
+    "airlight": "float",
+    "depth_scale_m": "float",
+    "frame_id": "text",
+    "origin": "text",
+    "camera": "text",
+    "time": "text",
+    "bound": "text",
+    "validation": "int",
+}
+RESERVED_COLUMNS = frozenset(COLUMNS).union(
+    LIMITS,
+    ("name", "file_name", "moment", "seed", "parent", "parent_key", "median_depth", "depth_step", "has_sky"),
+    ("airlight_r", "airlight_g", "airlight_b", "linear_light", "edge_aware", "along_ray", "fx", "fy", "cx", "cy"),
+)
+"""Names that have a meaning here, which a column from a user's table must not take."""
+
+_TYPES: dict[str, type] = {"int": int, "float": float, "text": str}  # each holds those before it
+_LARGEST_EXACT_FLOAT = 2**53
+
+
+def column_kinds(rows: Iterable[Row]) -> dict[str, str]:
+    """The narrowest of "int", "float" and "text" for each standard column, and each other one that has a value."""
+    types: dict[str, set[type]] = defaultdict(set)
+    for row in rows:
+        for name, value in row.items():
+            if value is not None:
+                types[name].add(type(value))
+    kinds = dict(COLUMNS)
+    for name, found in types.items():
+        kinds.setdefault(name, "int" if found == {int} else "float" if found <= {int, float} else "text")
+    return kinds
+
+
+def make_uniform(rows: Sequence[Row]) -> None:
+    """Change cells in place, so that samples.csv gives back exactly what the rows then hold.
+
+    NaN and empty text become None, flags 0 or 1, and each column takes one type.
+    """
+    too_long_for_floats = set()
+    for row in rows:
+        for name, value in row.items():
+            row[name] = value = _plain(name, value)
+            if type(value) is int and abs(value) > _LARGEST_EXACT_FLOAT:
+                too_long_for_floats.add(name)
+    types = {name: _TYPES[kind] for name, kind in column_kinds(rows).items()}
+    types |= {name: str for name in too_long_for_floats if types[name] is float}
+    for row in rows:
+        for name, value in row.items():
+            if value is not None and type(value) is not types[name]:
+                row[name] = types[name](value)
+
+
+def _plain(name: str, value: Any) -> int | float | str | None:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, float):
+        if math.isfinite(value):
+            return value
+        return None if math.isnan(value) else str(value)  # JSON has no infinity
+    if value is None or isinstance(value, int):
+        return int(value) if isinstance(value, bool) else value
+    text = str(value)
+    if len(text) >= csv.field_size_limit():
+        raise InputError(f"a cell of the column {name} is past the limit of {csv.field_size_limit() - 1:,} characters")
+    return text or None
