@@ -1,13 +1,13 @@
 """Which frame and which group a sample is from, in terms that hold in any set."""
 
-import hashlib
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
+from ..sources.base import content_id as content_id
 from .layout import Row
 from .reader import Dataset
 
-_ID_DIGITS = 32
+_ID_DIGITS = 16
 _FRAME, _GROUP = "frame:", "group:"
 
 
@@ -18,21 +18,15 @@ class Overlap(NamedTuple):
     groups: list[int]
 
 
-def content_id(content: bytes) -> str:
-    """The `frame_id` of a photo, from the bytes of its file."""
-    return hashlib.sha256(content).hexdigest()[:_ID_DIGITS]
-
-
-def group_origins(groups: Sequence[str], frame_id: Callable[[int], str], only: Collection[str] = ()) -> dict[str, str]:
+def group_origins(groups: Sequence[str], frame_id: Callable[[int], str]) -> dict[str, str]:
     """Each group's `origin`: the id of its first frame, which stays when a folder is moved, copied or added to.
 
     `groups` names the group of each frame of the source, in order, and `frame_id` gives the id at an index.
-    `only` limits the work to some groups.
     """
     first: dict[str, int] = {}
     for index, group in enumerate(groups):
         first.setdefault(group, index)
-    return {group: frame_id(first[group]) for group in only or first}
+    return {group: frame_id(index) for group, index in first.items()}
 
 
 def identity_columns(dataset: Dataset, row: Row) -> Row:
