@@ -23,18 +23,11 @@ _MOST_BARS = 40
 @click.option("--out", type=PATH, help="Save the rebalanced values.")
 @click.option("--plot", type=PATH, help="Save both histograms as a picture.")
 @seed_option
-def equidist(file: Path | None, bins: int, plot: Path | None, **options: Any) -> Result:
+def equidist(file: Path | None, bins: int, **options: Any) -> Result:
     """Flatten the histogram of FILE (.npy, a column of text, a depth PNG), or of random values."""
-    from hazesynth._io.files import refuse_overwriting
     from hazesynth.equidist.files import rebalance
 
-    if plot and file:
-        refuse_overwriting(plot, [file])
-    if plot and options["out"] and plot.resolve() == options["out"].resolve():
-        raise click.UsageError("--plot and --out name the same file.")
     result = rebalance(file, bins, **options)
-    if plot:
-        result.plot(plot)
     count = int(result.before.sum())
     summary = f"{result.moved:,} of {count:,} values moved." + (f" Saved {options['out']}." if options["out"] else "")
     return Result({"count": count, "bins": bins, **vars(result), "out": options["out"]}, f"{_bars(result)}\n{summary}")

@@ -31,10 +31,15 @@ def equidistribute(
 ) -> np.ndarray:
     """Return `values`, in the same shape and dtype, with bin counts within 1 of each other.
 
-    The bins are those of `numpy.histogram(values, bins, range)`. Surplus flows between adjacent bins by the
-    least total number of steps. The values that move are picked at random and land anywhere in their new bin;
-    all others keep their bits. With `keep_order`, every value is remapped instead, so that smaller stays
-    smaller, and ties are split at random.
+    Surplus flows between adjacent bins by the least total number of steps. The values that move are picked at
+    random and land anywhere in their new bin; all others keep their bits.
+
+    Args:
+        values: Floats or integers, of any shape, all within `range`.
+        bins: How many equal bins, which are those of `numpy.histogram(values, bins, range)`.
+        range: The lowest and highest value, in the unit of `values`.
+        keep_order: Remap every value instead, so that smaller stays smaller. Ties are split at random.
+        rng: A seed or a NumPy generator.
 
     After Ngo and Kang, "Improving Performance of Machine Learning-based Haze Removal Algorithms with
     Enhanced Training Database" (2018), section III.

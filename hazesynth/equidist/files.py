@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from .._io.files import refuse_overwriting, replacing
+from .._io.files import refuse_overwriting
+from .._io.outputs import check_output, writing_output
 from .._io.tables import parse_numbers, read_text, split_table
 from ..errors import InputError
 from .arrays import equidistribute
@@ -26,19 +27,6 @@ class Rebalanced:
     after: np.ndarray
     moved: int  # values that changed
 
-    def plot(self, path: Path) -> None:
-        """Save both histograms as a picture, in the format that the suffix names."""
-        from matplotlib.figure import Figure
-
-        figure = Figure(figsize=(9, 3.2), layout="constrained")
-        if path.suffix[1:].lower() not in figure.canvas.get_supported_filetypes():
-            raise InputError(f"{path}: a plot's name must end in .png, .svg or .pdf")
-        for axes, title in zip(figure.subplots(1, 2, sharey=True), ("before", "after"), strict=True):
-            axes.stairs(getattr(self, title), self.edges, fill=True)
-            axes.set(title=title.capitalize(), xlabel="value", ylabel="count")
-        with replacing(path) as partial:
-            figure.savefig(partial)
-
 
 @dataclass(frozen=True)
 class _Values:
@@ -55,9 +43,22 @@ def rebalance(
     count: int = 1000,
     keep_order: bool = False,
     out: Path | None = None,
+    plot: Path | None = None,
     seed: int = 0,
 ) -> Rebalanced:
-    """Equidistribute a file's values, by default over their own range, or else `count` uniform random ones."""
+    """Equidistribute a file's values, or else uniform random ones.
+
+    Args:
+        file: A .npy array, a grey depth PNG, or a table with one column of numbers.
+        bins: How many equal bins to fill.
+        limits: The lowest and highest value; by default the file's own, or 0 and 1.
+        count: How many values to draw when there is no file.
+        keep_order: As for `equidistribute`. A depth PNG always keeps its order.
+        out: Where to save the new values.
+        plot: Where to save both histograms, in the format that the suffix names.
+        seed: Seed of every random draw.
+    """
+    _check_outputs(file, out, plot)
     rng = np.random.default_rng(seed)
     if file is None:
         limits = limits or (0.0, 1.0)
@@ -65,8 +66,6 @@ def rebalance(
             raise InputError(f"the count must be 1 to {MAX_VALUES:,}, not {count}")
         values = _Values(limits[0] + (limits[1] - limits[0]) * rng.random(count), _save_array)
     else:
-        if out:
-            refuse_overwriting(out, [file])
         values = {".npy": _read_array, ".png": _read_depth}.get(file.suffix.lower(), _read_column)(file)
     try:
         limits = limits or _own_range(values.array)
@@ -74,12 +73,44 @@ def rebalance(
     except InputError as error:
         raise InputError(f"{file}: {error}" if file else error) from None
     if out:
-        if values.ordered != (out.suffix.lower() == ".png"):
-            raise InputError(f"{out}: a depth PNG is saved as .png, and other values as .npy or as text")
-        with replacing(out) as partial:
+        with writing_output(out) as partial:
             (_save_array if out.suffix.lower() == ".npy" else values.save)(partial, flat)
     before, edges = np.histogram(values.array, bins, limits)
-    return Rebalanced(edges, before, np.histogram(flat, bins, limits)[0], int(np.count_nonzero(flat != values.array)))
+    after, _ = np.histogram(flat, bins, limits)
+    result = Rebalanced(edges, before, after, int(np.count_nonzero(flat != values.array)))
+    if plot:
+        _save_plot(result, plot)
+    return result
+
+
+def _check_outputs(file: Path | None, out: Path | None, plot: Path | None) -> None:
+    for path in filter(None, (out, plot)):
+        refuse_overwriting(path, [file] if file else [])
+        check_output(path)
+    if out and plot and out.resolve() == plot.resolve():
+        raise InputError("--plot and --out name the same file")
+    if out and _is_png(file) != _is_png(out):
+        raise InputError(f"{out}: a depth PNG is saved as .png, and other values as .npy or as text")
+    if plot:
+        from matplotlib.backend_bases import FigureCanvasBase
+
+        if plot.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
+            raise InputError(f"{plot}: a plot's name must end in .png, .svg or .pdf")
+
+
+def _is_png(path: Path | None) -> bool:
+    return path is not None and path.suffix.lower() == ".png"
+
+
+def _save_plot(result: Rebalanced, path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(9, 3.2), layout="constrained")
+    for axes, title in zip(figure.subplots(1, 2, sharey=True), ("before", "after"), strict=True):
+        axes.stairs(getattr(result, title), result.edges, fill=True)
+        axes.set(title=title.capitalize(), xlabel="value", ylabel="count")
+    with writing_output(path) as partial:
+        figure.savefig(partial)
 
 
 def _own_range(values: np.ndarray) -> tuple[float, float]:

@@ -73,6 +73,18 @@ def test_the_input_is_never_overwritten(hazesynth_cli, tmp_path):
     assert path.read_text() == "1\n2\n9\n"
 
 
+@pytest.mark.parametrize(("mine", "other"), [("--out", "--plot"), ("--plot", "--out")])
+def test_a_file_of_the_users_is_kept_and_nothing_else_is_written(hazesynth_cli, tmp_path, mine, other):
+    paths = {"--out": tmp_path / "flat.npy", "--plot": tmp_path / "plot.svg"}
+    arguments = "equidist", mine, paths[mine], other, paths[other]
+    paths[mine].write_text("mine")
+    assert "did not write" in hazesynth_cli.error(*arguments)
+    assert paths[mine].read_text() == "mine" and not paths[other].exists()
+    paths[mine].unlink()
+    for seed in (0, 1):  # its own outputs are replaced
+        hazesynth_cli.json(*arguments, "--seed", seed)
+
+
 def test_output_that_cannot_encode_the_bars_still_gets_the_result(hazesynth_cli):
     result = CliRunner(charset="cp1252").invoke(hazesynth_cli.main, ["equidist"], catch_exceptions=False)
     assert result.exit_code == 0 and "values moved" in result.stdout
