@@ -1,6 +1,6 @@
 """The commands of the colour attenuation prior: fitting, dehazing and the paper's experiment."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,14 +13,10 @@ from .quality import number, report_failures
 if TYPE_CHECKING:
     from hazesynth.cap.experiment import Figure
 
-variant_option = click.option(
-    "--variant",
-    type=choice("repo", "paper"),
-    default="repo",
-    help="The steps of the authors' program, or of their article.",
-)
-photos_option = click.option("--photos", type=PATH, required=True, help="A folder of clear photos.")
-frida2_option = click.option("--frida2", type=PATH, required=True, help="The FRIDA2 folder.")
+
+def variant_option(default: str) -> Callable[[Any], Any]:
+    meanings = "repo is the authors' program, paper their article, and robust is repo with no airlight from lamps."
+    return click.option("--variant", type=choice("robust", "repo", "paper"), default=default, help=meanings)
 
 
 @command("fit-cap")
@@ -44,7 +40,7 @@ def fit_cap(dataset: Path, out: Path, split: str, workers: int | None) -> Result
 @click.argument("images", type=PATH, nargs=-1, required=True)
 @click.option("--out", type=PATH, required=True, help="The folder to write PNG files to.")
 @click.option("--theta", default="zhu", metavar="NAME|FILE", help="zhu, ngo, context (the best), or a theta file.")
-@variant_option
+@variant_option("robust")
 @click.option("--maps", is_flag=True, help="Also write NAME.depth.tif and NAME.transmission.png.")
 @click.option("--overwrite", is_flag=True, help="Replace files in the output folder that differ. Never inputs.")
 @workers_option
@@ -60,12 +56,12 @@ def dehaze(images: tuple[Path, ...], out: Path, theta: str, variant: str, **opti
 
 
 @command("reproduce-cap")
-@photos_option
+@click.option("--photos", type=PATH, required=True, help="A folder of clear photos.")
 @click.option("--hazy", type=PATH, required=True, help="A folder of real hazy photos.")
-@frida2_option
+@click.option("--frida2", type=PATH, required=True, help="The FRIDA2 folder.")
 @click.option("--seeds", type=click.IntRange(1, 100), default=5, help="Sets to build with each sampler.")
 @seed_option
-@variant_option
+@variant_option("repo")
 @workers_option
 def reproduce_cap(photos: Path, hazy: Path, frida2: Path, seeds: int, seed: int, **options: Any) -> Result:
     """Redo Ngo and Kang's experiment, and print their Tables 1 and 2 beside what is measured."""
@@ -81,24 +77,6 @@ def reproduce_cap(photos: Path, hazy: Path, frida2: Path, seeds: int, seed: int,
         f"Table 2: {found.frida2_count} FRIDA2 images (the paper has all 264)\n{_figure_table(by_fog)}",
     )
     return Result(_named(vars(found)), "\n\n".join(sections))
-
-
-@command("fit-context")
-@frida2_option
-@click.option("--nyu", type=PATH, required=True, help="The labelled NYU-Depth V2 .mat.")
-@photos_option
-@click.option("--out", type=PATH, default="context.json", help="The theta file to write.")
-@seed_option
-@workers_option
-def fit_context(frida2: Path, nyu: Path, photos: Path, out: Path, seed: int, workers: int | None) -> Result:
-    """Refit the model behind `dehaze --theta context`. FRIDA2's scenes 1, 7, 13, … are kept back for scoring."""
-    from hazesynth.cap import models, training
-
-    models.check_destination(out)
-    with progress_display() as progress:
-        model = training.fit_context(frida2, nyu, photos, seed=seed, workers=workers, progress=progress)
-    models.save_model(model, out)
-    return Result({"out": out, "frida2_scenes": model.frida2_scenes}, f"Wrote {out}")
 
 
 def _figure_table(rows: Mapping[str, Mapping[str, "Figure"]]) -> str:
@@ -120,4 +98,4 @@ def _named(value: Any) -> Any:
     return value._asdict() if isinstance(value, tuple) and hasattr(value, "_asdict") else value
 
 
-COMMANDS = [fit_cap, dehaze, reproduce_cap, fit_context]
+COMMANDS = [fit_cap, dehaze, reproduce_cap]

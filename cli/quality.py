@@ -15,19 +15,25 @@ UNDEFINED = "undefined"
 @command("score")
 @click.argument("restored", type=PATH)
 @click.option("--hazy", type=PATH, help="The hazy originals, for e, r and the newly saturated share.")
-@click.option("--clear", type=PATH, help="The ground truths, for MSE, PSNR, SSIM and TMQI.")
+@click.option("--clear", type=PATH, help="The ground truths, for MSE, PSNR, SSIM, TMQI and CIEDE2000.")
+@click.option("--measures", metavar="NAME,...", help="Only these, such as psnr,ssim.  [default: all]")
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV, a row an image.")
 @workers_option
-def score(restored: Path, hazy: Path | None, clear: Path | None, as_csv: bool, workers: int | None) -> Result:
+def score(restored: Path, measures: str | None, as_csv: bool, **options: Any) -> Result:
     """Score the image RESTORED, or each image in that folder.
 
-    Folders are paired by name, FRIDA's and RESIDE's naming included. Nothing is ever resized.
+    Folders are paired by name, as in FRIDA, RESIDE, NTIRE's sets and Foggy Cityscapes too. Nothing is ever resized.
     """
     from hazesynth import quality
     from hazesynth._io.tables import csv_text
+    from hazesynth.errors import name_some
+    from hazesynth.quality.border import BORDER
 
+    chosen = measures.lower().replace(",", " ").split() if measures else None
     with progress_display() as progress:
-        scores = quality.score(restored, hazy, clear, workers=workers, progress=progress)
+        scores = quality.score(restored, measures=chosen, progress=progress, **options)
+    if scores.cropped:
+        note(f"Cropped a border of {BORDER} pixels from the ground truths of {name_some(scores.cropped)}.")
     report_failures(scores.failures)
     if as_csv:
         rows = [{key: UNDEFINED if _is_nan(value) else value for key, value in row.items()} for row in scores.images]

@@ -7,4 +7,3 @@ from .models import load_model as load_model
 from .models import save_model as save_model
 from .restore import dehaze as dehaze
 from .restore import dehaze_with_maps as dehaze_with_maps
-from .training import fit_context as fit_context

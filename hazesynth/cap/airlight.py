@@ -6,9 +6,11 @@ import cv2
 import numpy as np
 
 from .._runtime.jit import kernel
+from .highlights import BLOWN, find_highlights, has_white_haze
 
 _PATCH = np.ones((15, 15), np.uint8)
 _DEEPEST_SHARE, _BRIGHTEST_COUNT = 0.001, 20
+_MOST_SKIPPED = 0.9  # with more than this under highlights, too little is left to read the haze from
 
 
 def patch_minimum(depth: np.ndarray) -> np.ndarray:
@@ -16,8 +18,21 @@ def patch_minimum(depth: np.ndarray) -> np.ndarray:
     return cv2.erode(depth, _PATCH, borderType=cv2.BORDER_REFLECT)
 
 
-def estimate_airlight(image: np.ndarray, patch_depth: np.ndarray) -> np.ndarray:
-    """RGB on 0–255: each channel's maximum over the 20 brightest of the deepest 0.1% of pixels."""
+def estimate_airlight(image: np.ndarray, patch_depth: np.ndarray, *, skip_highlights: bool) -> np.ndarray:
+    """RGB on 0–255: each channel's maximum over the 20 brightest of the deepest 0.1% of pixels.
+
+    With `skip_highlights`, a blown result is estimated again without the highlights and their glow.
+    """
+    airlight = _brightest_of_deepest(image, patch_depth)
+    if not skip_highlights or airlight.max() < BLOWN or has_white_haze(image):
+        return airlight
+    highlights = find_highlights(image)
+    if highlights.mean() > _MOST_SKIPPED:
+        return airlight
+    return _brightest_of_deepest(image, np.where(highlights, np.float32(-np.inf), patch_depth))
+
+
+def _brightest_of_deepest(image: np.ndarray, patch_depth: np.ndarray) -> np.ndarray:
     count = math.ceil(_DEEPEST_SHARE * patch_depth.size)
     least = np.partition(patch_depth, -count, axis=None)[-count]
     colours = _deepest_colours(image, patch_depth, least, count - np.count_nonzero(patch_depth > least), count)

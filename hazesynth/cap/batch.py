@@ -16,7 +16,8 @@ from .._io.images import find_images, read_image
 from .._io.png import encode_png
 from .._runtime.parallel import Progress, map_in_order, silent
 from ..errors import HazesynthError, OutputError
-from ..quality.pairing import DEPTH_ENDING, TRANSMISSION_ENDING, failure_line
+from ..quality.names import DEPTH_ENDING, TRANSMISSION_ENDING
+from ..quality.pairing import failure_line
 from .models import ModelLike
 from .restore import Dehazed, dehaze_with_maps, model_for
 
@@ -31,7 +32,7 @@ def dehaze_files(
     images: Iterable[StrPath] | StrPath,
     out: StrPath,
     theta: ModelLike = "zhu",
-    variant: str = "repo",
+    variant: str = "robust",
     *,
     maps: bool = False,
     overwrite: bool = False,
@@ -40,8 +41,17 @@ def dehaze_files(
 ) -> Batch:
     """Dehaze image files, and the images in and below folders, into PNG files of the same names in `out`.
 
-    With `maps`, depth and transmission are written beside each. No input is ever replaced, and any other file
-    only with `overwrite`. An image that fails goes to `failures`, and the rest are still done.
+    Args:
+        images: Files and folders.
+        out: The folder to write to. No input is ever replaced.
+        theta: The depth model, as for `dehaze`.
+        variant: The steps, as for `dehaze`.
+        maps: Also write each image's depth and transmission.
+        overwrite: Replace files in `out` that differ from the result.
+        workers: Threads; one a core by default.
+        progress: Called with a stage's name, the images done and their total.
+
+    An image that fails goes to `failures`, and the rest are still done.
     """
     model, out = model_for(theta, variant), Path(out)
     given = [Path(images)] if isinstance(images, str | os.PathLike) else list(map(Path, images))
@@ -54,7 +64,8 @@ def dehaze_files(
 
     def restore(source: Path) -> str | None:
         try:
-            _write(targets[source], _encode(dehaze_with_maps(read_image(source), model, variant), maps), overwrite)
+            result = dehaze_with_maps(read_image(source), model, variant)
+            _write(targets[source], _encode(result, maps), overwrite)
         except HazesynthError as error:
             return failure_line(source, error)
         except OSError as error:
@@ -106,13 +117,15 @@ def _absolute(path: Path) -> Path:
 
 
 def _check_targets(targets: dict[Path, list[Path]]) -> None:
-    """Refuse the whole job, before anything is written, if an output is an input or another output."""
+    """Refuse the whole job, before anything is written, if an output is an input, another output or no file."""
     inputs = {_identity(source): source for source in targets if source.exists()}
     writers: dict[str, Path] = {}
     for source, paths in targets.items():
         for path in paths:
             if path.exists() and _identity(path) in inputs:
                 raise OutputError(f"{path}: would overwrite the input {inputs[_identity(path)]}; choose another folder")
+            if os.path.lexists(path) and not path.is_file():
+                raise OutputError(f"{path}: is a folder or a broken link, and is kept; choose another folder")
             if (other := writers.setdefault(_folded(path), source)) != source:
                 raise OutputError(f"{path}: both {other} and {source} would be written there; rename one")
 

@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +13,8 @@ from .._io.images import find_files, find_images, read_image
 from .._runtime.parallel import Progress, map_in_order, silent
 from ..errors import InputError
 from ..quality import mse, tmqi, visible_edge_gain
-from ..quality.pairing import FRIDA_TYPES, Partners, failure_line, frida_name
+from ..quality.names import FRIDA_TYPES, frida_name
+from ..quality.pairing import Truths, failure_line
 from ..quality.scores import defined_mean
 from ..recipes.make import make_dataset
 from .fit import fit_cap
@@ -61,7 +62,18 @@ def reproduce_cap(
     progress: Progress = silent,
     note: Callable[[str], object] = str,
 ) -> Findings:
-    """Build a training set with each sampler and seed, fit θ on it, and score that θ on both test sets."""
+    """Build a training set with each sampler and seed, fit θ on it, and score that θ on both test sets.
+
+    Args:
+        clear_photos: A folder of clear photos, from which the training sets are built.
+        hazy_photos: A folder of real hazy photos, for the paper's Table 1.
+        frida2: FRIDA2's folder, for its Table 2.
+        seeds: One training set is built for each seed and sampler.
+        variant: The steps of dehazing, as for `dehaze`; by default those of the authors' program.
+        workers: Threads; one a core by default.
+        progress: Called with a stage's name, the items done and their total.
+        note: Told of anything that is left out.
+    """
     model_for("zhu", variant)
     seeds = list(seeds)
     if not 1 <= len(seeds) <= MAX_SEEDS:
@@ -74,7 +86,7 @@ def reproduce_cap(
     assert isinstance(context, ContextModel)
     if any(pair.scene in context.frida2_scenes for pair in pairs):
         note("The context model is left out: it was fitted on some of these FRIDA2 scenes.")
-    elif variant == "repo":
+    elif variant != "paper":
         methods["context"] = [context]
 
     def restorations(hazy: np.ndarray, name: str) -> Iterable[np.ndarray]:
@@ -114,12 +126,13 @@ def _frida_pairs(folder: Path) -> list[_Pair]:
     named = {path: name for path in find_files(folder) if (name := frida_name(path))}
     if not named:
         raise InputError(f"{folder}: holds no foggy images named as FRIDA2's are, such as U080-000001.png")
-    partners, pairs = Partners(folder), []
+    if not any(path.stem.casefold().startswith("lima-") for path in find_files(folder)):
+        raise InputError(f"{folder}: holds none of FRIDA2's clear scenes, such as LIma-000001.png")
+    truths = Truths(folder, list(named), folder, foggy=named)
+    pairs = []
     for path, name in named.items():
         try:
-            clear = partners.namesake(
-                PurePosixPath(path.relative_to(folder).as_posix()).with_stem(f"LIma-{name[1]:06}")
-            )
+            clear = truths.find(path)
         except InputError as error:
             raise InputError(f"{path}: needs its clear scene, LIma-{name[1]:06}; {error}") from error
         pairs.append(_Pair(path, clear, *name))
@@ -134,7 +147,8 @@ def _fit_samplers(
     for done, (sampler, seed) in enumerate(jobs):
         progress("Building and fitting", done, len(jobs))
         with tempfile.TemporaryDirectory(prefix="hazesynth-") as scratch:
-            settings, notes = {"depth.sampler": sampler}, str if done else note  # each build has the same notes
+            settings = {"depth.sampler": sampler}
+            notes = str if done else note  # each build has the same notes
             dataset = make_dataset(photos, "cap", scratch, settings=settings, seed=seed, workers=workers, note=notes)
             fits[sampler].append(fit_cap(dataset, workers=workers))
     progress("Building and fitting", len(jobs), len(jobs))

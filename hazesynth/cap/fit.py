@@ -23,8 +23,14 @@ def fit_cap(
 ) -> LinearModel:
     """Regress a dataset's stored depth on each foggy pixel's value and saturation, in one pass.
 
-    `split` is "train" or "all". Sky has no depth and is left out. The model's `beta` is the mean β of the
-    pixels, so that `dehaze` reads its depth in the right unit.
+    Args:
+        dataset: A dataset that stores its depth, or its folder. Sky has no depth, and is left out.
+        split: "train" or "all".
+        workers: Threads; one a core by default.
+        progress: Called with a stage's name, the samples done and their total.
+
+    Returns:
+        θ and σ in the unit of the stored depth, and the pixels' mean β, so that `dehaze` reads that unit rightly.
     """
     data = dataset if isinstance(dataset, Dataset) else Dataset(dataset)
     if split not in ("train", "all"):

@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from .._io.files import StrPath, read_json, write_json
-from ..errors import InputError, OutputError
+from .._io.outputs import check_output, writing_output
+from ..errors import InputError
 
 FORMAT_VERSION = 1
 FEATURE_COUNT = 25  # the inputs of a context model
@@ -60,24 +61,21 @@ def load_model(theta: ModelLike) -> Model:
 
 
 def save_model(model: Model, path: StrPath) -> None:
-    """Write a theta file. An earlier theta file there is replaced, and anything else is left alone."""
+    """Write a theta file. A file at `path` is replaced only if this package wrote it, exactly as it stands."""
     path = Path(path)
     check_destination(path)
     fields = asdict(model)
     if isinstance(model, ContextModel):
         # By way of text, so that each float32 is written in its shortest form.
         fields["networks"] = [[layer.astype(str).astype(float).tolist() for layer in net] for net in model.networks]
-    path.parent.mkdir(parents=True, exist_ok=True)
-    write_json(path, {"format_version": FORMAT_VERSION, **fields})
+    with writing_output(path) as partial:
+        write_json(partial, {"format_version": FORMAT_VERSION, **fields})
 
 
 def check_destination(path: Path) -> None:
-    """Raise unless `path` is free or holds a theta file."""
-    try:
-        if path.is_dir() or (path.exists() and path.stat().st_size):
-            _read(path)
-    except (InputError, OSError) as error:
-        raise OutputError(f"{path}: exists and is no theta file that this release reads, so it is kept") from error
+    """Make the folder for a theta file, and refuse a `path` that `save_model` would."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    check_output(path)
 
 
 @cache

@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..imaging.filters import apply_windows, fast_guided_filter, fit_windows, flat_rows
 from .airlight import estimate_airlight, patch_minimum
 from .models import PUBLISHED, ContextModel, LinearModel, Model, ModelLike, load_model
-from .network import MAX_DEPTH, coarse_view, network_depth
+from .network import MAX_DEPTH, downsample, network_depth
 from .prior import linear_depth
 
 _EPS = 1e-3
@@ -19,14 +19,18 @@ _CONTEXT_RADIUS = 3  # in cells of the network's grid
 
 @dataclass(frozen=True, kw_only=True)
 class _Variant:
-    smooths_minimum: bool
-    radius: int
-    subsample: float
-    transmission: tuple[float, float]
+    """A choice of steps. The defaults are those of the authors' program."""
+
+    skips_highlights: bool = False
+    smooths_minimum: bool = False
+    radius: int = 15
+    subsample: float = 3.75
+    transmission: tuple[float, float] = (0.05, 1.0)
 
 
 _VARIANTS = {
-    "repo": _Variant(smooths_minimum=False, radius=15, subsample=3.75, transmission=(0.05, 1.0)),
+    "robust": _Variant(skips_highlights=True),
+    "repo": _Variant(),
     "paper": _Variant(smooths_minimum=True, radius=30, subsample=1, transmission=(0.1, 0.9)),
 }
 
@@ -38,11 +42,17 @@ class Dehazed(NamedTuple):
     airlight: np.ndarray  # RGB on 0–1
 
 
-def dehaze(image: np.ndarray, theta: ModelLike = "zhu", variant: str = "repo") -> np.ndarray:
-    """Remove haze by the colour attenuation prior (Zhu, Mai and Shao, 2015). RGB uint8, H×W×3, in and out.
+def dehaze(image: np.ndarray, theta: ModelLike = "zhu", variant: str = "robust") -> np.ndarray:
+    """Remove haze by the colour attenuation prior (Zhu, Mai and Shao, 2015).
 
-    `theta` is "zhu", "ngo", "context" (the best), a theta file, a fitted model or the numbers θ0, θ1, θ2.
-    `variant` is "repo", the authors' program, or "paper", the steps in their article.
+    Args:
+        image: RGB uint8, H×W×3.
+        theta: The depth model: "zhu", "ngo", "context" (the best), a theta file, a fitted model or θ0, θ1, θ2.
+        variant: "repo" is the authors' program, and "paper" the steps in their article. "robust" is "repo" with
+            an airlight that ignores blown highlights.
+
+    Returns:
+        The restored image, RGB uint8, H×W×3.
 
     >>> hazy = np.full((40, 40, 3), 230, np.uint8)
     >>> hazy[20:] = 180
@@ -52,7 +62,7 @@ def dehaze(image: np.ndarray, theta: ModelLike = "zhu", variant: str = "repo") -
     return dehaze_with_maps(image, theta, variant).image
 
 
-def dehaze_with_maps(image: np.ndarray, theta: ModelLike = "zhu", variant: str = "repo") -> Dehazed:
+def dehaze_with_maps(image: np.ndarray, theta: ModelLike = "zhu", variant: str = "robust") -> Dehazed:
     """As `dehaze`, with the depth, transmission and airlight that it used."""
     model = model_for(theta, variant)
     image = np.asarray(image)
@@ -60,7 +70,7 @@ def dehaze_with_maps(image: np.ndarray, theta: ModelLike = "zhu", variant: str =
         raise InputError(f"the image must be RGB uint8, H×W×3, not {image.dtype} of shape {image.shape}")
     image = np.ascontiguousarray(image)
     if isinstance(model, ContextModel):
-        depth, airlight = _context_estimate(image, model)
+        depth, airlight = _context_estimate(image, model, _VARIANTS[variant])
         transmission = _transmission(depth, 1.0, (np.exp(-MAX_DEPTH), 1.0))
     else:
         depth, airlight = _linear_estimate(image, model, _VARIANTS[variant])
@@ -72,31 +82,34 @@ def dehaze_with_maps(image: np.ndarray, theta: ModelLike = "zhu", variant: str =
 def model_for(theta: ModelLike, variant: str) -> Model:
     """The model that `theta` stands for, if `variant` suits it."""
     if variant not in _VARIANTS:
-        raise InputError(f"variant must be {' or '.join(_VARIANTS)}, not {variant!r}")
+        raise InputError(f"variant must be one of {', '.join(_VARIANTS)}, not {variant!r}")
     model = load_model(theta)
-    if isinstance(model, ContextModel) and variant != "repo":
+    if isinstance(model, ContextModel) and variant == "paper":
         raise InputError(f"a context model has steps of its own, so the {variant} variant does not apply to it")
     return model
 
 
-def context_airlight(image: np.ndarray) -> np.ndarray:
+def context_airlight(image: np.ndarray, *, skip_highlights: bool) -> np.ndarray:
     """The airlight that a context model works from, on 0–255: the one that Zhu's θ finds."""
-    return estimate_airlight(image, patch_minimum(linear_depth(image, PUBLISHED["zhu"].theta)))
+    depth = linear_depth(image, PUBLISHED["zhu"].theta)
+    return estimate_airlight(image, patch_minimum(depth), skip_highlights=skip_highlights)
 
 
 def _linear_estimate(image: np.ndarray, model: LinearModel, variant: _Variant) -> tuple[np.ndarray, np.ndarray]:
     rough = linear_depth(image, model.theta)
     minimum = patch_minimum(rough)
-    airlight = estimate_airlight(image, minimum)
+    airlight = estimate_airlight(image, minimum, skip_highlights=variant.skips_highlights)
     if variant.smooths_minimum:
         rough = minimum
     return fast_guided_filter(image, rough, variant.radius, _EPS, variant.subsample), airlight
 
 
-def _context_estimate(image: np.ndarray, model: ContextModel) -> tuple[np.ndarray, np.ndarray]:
-    airlight, view = context_airlight(image), coarse_view(image)
+def _context_estimate(image: np.ndarray, model: ContextModel, variant: _Variant) -> tuple[np.ndarray, np.ndarray]:
+    airlight = context_airlight(image, skip_highlights=variant.skips_highlights)
+    view = downsample(image)
     rough = network_depth(model.networks, view, airlight)
-    return apply_windows(fit_windows(view, rough, _CONTEXT_RADIUS, _EPS), image), airlight
+    coefficients = fit_windows(view, rough, _CONTEXT_RADIUS, _EPS)
+    return apply_windows(coefficients, image), airlight
 
 
 def _transmission(depth: np.ndarray, beta: float, limits: tuple[float, float]) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._runtime.jit import kernel
-from .planes import checked_image, checked_pair, mix_channels
+from .images import ImageLike, checked_image, checked_pair, mix_channels
 
 _GREY = (0.298936021293775, 0.587043074451121, 0.114020904255103)
 _WINDOW, _STRIDE = 7, 4
@@ -29,11 +29,18 @@ class EdgeGain(NamedTuple):
     n_after: int
 
 
-def visible_edge_gain(before: np.ndarray, after: np.ndarray) -> EdgeGain:
-    """How much more can be seen in `after` than in `before`: uint8, grey or RGB, of one size."""
-    before, after = map(_grey, checked_pair(before, after))
+def visible_edge_gain(before: ImageLike, after: ImageLike, *, data_range: float | None = None) -> EdgeGain:
+    """How much more can be seen after restoration. The measure is defined on 8-bit grey, so floats are rounded.
+
+    Args:
+        before: The hazy image: an array or tensor, grey or RGB, with its channels first or last.
+        after: The restored image, of the same size.
+        data_range: The value of white in images that are not uint8; 1 by default for floats.
+    """
+    before, after = map(_grey, checked_pair(before, after, data_range))
     marks = visible_edges(after)
-    n_before, n_after = int(np.count_nonzero(visible_edges(before))), int(np.count_nonzero(marks))
+    n_before = int(np.count_nonzero(visible_edges(before)))
+    n_after = int(np.count_nonzero(marks))
     e = (n_after - n_before) / n_before if n_before else math.nan
     log_gain = _sum_log_gain(_signed_with_border(before), _signed_with_border(after), marks)
     r = math.exp(log_gain / n_after) if n_after else math.nan
@@ -41,9 +48,12 @@ def visible_edge_gain(before: np.ndarray, after: np.ndarray) -> EdgeGain:
     return EdgeGain(e, r, int(saturated) / after.size, n_before, n_after)
 
 
-def visible_edges(image: np.ndarray) -> np.ndarray:
-    """The mask of pixels on an edge whose contrast is above 5%, by Köhler's threshold in 7×7 windows."""
-    grey = _grey(checked_image(image))
+def visible_edges(image: ImageLike, *, data_range: float | None = None) -> np.ndarray:
+    """The mask of pixels on an edge whose contrast is above 5%, by Köhler's threshold in 7×7 windows.
+
+    Arguments as for `visible_edge_gain`.
+    """
+    grey = _grey(checked_image(image, data_range))
     # The authors pair the pixels first and mirror the pairs, which differs from pairing mirrored pixels.
     shifted = np.pad(grey, (1, 0), "edge")
     partners = np.stack([shifted[1:, :-1], shifted[:-1, 1:]])
@@ -53,6 +63,8 @@ def visible_edges(image: np.ndarray) -> np.ndarray:
 
 
 def _grey(image: np.ndarray) -> np.ndarray:
+    if image.dtype != np.uint8:
+        image = np.rint(image).astype(np.uint8)
     if image.ndim == 2:
         return np.ascontiguousarray(image)
     grey = mix_channels(image, _GREY)

@@ -1,83 +1,117 @@
-"""Every measure at once, for one image or for folders paired by name."""
+"""Every measure at once: for one image, for a batch, or for folders paired by name."""
 
 import math
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+import os
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from .._io.files import StrPath
 from .._io.images import find_images, read_image
 from .._runtime.parallel import Progress, map_in_order, silent
 from ..errors import InputError
+from .border import has_border, without_border
 from .edges import visible_edge_gain
-from .fidelity import SSIM_LEAST_SIDE, mse, psnr, ssim
-from .pairing import DEPTH_ENDING, TRANSMISSION_ENDING, Partners, failure_line
+from .fidelity import SSIM_LEAST_SIDE, ciede2000, mse, psnr, ssim
+from .images import ImageLike, as_array, checked_pair
+from .names import DEPTH_ENDING, TRANSMISSION_ENDING
+from .pairing import failure_line, partner_finder
 from .tone_mapping import TMQI_LEAST_SIDE, tmqi
 
-MEASURES = ("e", "r", "saturated", "mse", "psnr", "ssim", "tmqi")
+_EDGE_MEASURES = ("e", "r", "saturated")
+_FIDELITY_MEASURES: dict[str, tuple[Callable[..., float], int]] = {  # each with the least side that it needs
+    "mse": (mse, 1),
+    "psnr": (psnr, 1),
+    "ssim": (ssim, SSIM_LEAST_SIDE),
+    "tmqi": (lambda *images, **options: tmqi(*images, **options).q, TMQI_LEAST_SIDE),
+    "ciede2000": (ciede2000, 1),
+}
+MEASURES = (*_EDGE_MEASURES, *_FIDELITY_MEASURES)
 
 
 @dataclass(frozen=True)
 class Scores:
-    images: list[dict[str, Any]]  # a row an image: its name, its partners' paths and its measures
+    images: list[dict[str, Any]]  # a row an image: its name or index, its partners' paths and its measures
     mean: dict[str, float]  # each measure over the images where it is defined
-    failures: list[str]  # why each image that has no row could not be scored
+    failures: list[str] = field(default_factory=list)  # why each image that has no row could not be scored
+    cropped: list[str] = field(default_factory=list)  # the images whose ground truth lost its border
 
 
 def score_arrays(
-    restored: np.ndarray, hazy: np.ndarray | None = None, clear: np.ndarray | None = None
+    restored: ImageLike,
+    hazy: ImageLike | None = None,
+    clear: ImageLike | None = None,
+    *,
+    measures: Collection[str] | None = None,
+    data_range: float | None = None,
 ) -> dict[str, float]:
-    """`e`, `r` and `saturated` against `hazy`; `mse`, `psnr`, `ssim` and `tmqi` against `clear`. NaN is undefined."""
-    _need_partner(hazy, clear)
+    """The measures of one image, by name. NaN is undefined.
+
+    Args:
+        restored: An array or tensor, grey or RGB, with its channels first or last.
+        hazy: The original, for `e`, `r` and `saturated`.
+        clear: The ground truth, for `mse`, `psnr`, `ssim`, `tmqi` and `ciede2000`.
+        measures: The ones to compute; by default, all that the given images allow.
+        data_range: The value of white in images that are not uint8; 1 by default for floats.
+    """
+    chosen = _chosen(measures, hazy, clear)
     scores: dict[str, float] = {}
-    if hazy is not None:
-        gain = visible_edge_gain(hazy, restored)
-        scores |= {"e": gain.e, "r": gain.r, "saturated": gain.saturated}
+    if not set(chosen).isdisjoint(_EDGE_MEASURES):
+        scores |= visible_edge_gain(hazy, restored, data_range=data_range)._asdict()
     if clear is not None:
-        scores |= {"mse": mse(clear, restored), "psnr": psnr(clear, restored)}
-        side = min(np.shape(clear)[:2])
-        scores["ssim"] = ssim(clear, restored) if side >= SSIM_LEAST_SIDE else math.nan
-        scores["tmqi"] = tmqi(clear, restored).q if side >= TMQI_LEAST_SIDE else math.nan
-    return scores
+        clear, restored = checked_pair(clear, restored, data_range)
+        for name, (measure, least_side) in _FIDELITY_MEASURES.items():
+            if name in chosen:
+                is_defined = min(clear.shape[:2]) >= least_side
+                scores[name] = measure(clear, restored, data_range=255) if is_defined else math.nan
+    return {name: scores[name] for name in chosen}
 
 
 def score(
-    restored: StrPath,
-    hazy: StrPath | None = None,
-    clear: StrPath | None = None,
+    restored: StrPath | ImageLike,
+    hazy: StrPath | ImageLike | None = None,
+    clear: StrPath | ImageLike | None = None,
     *,
+    measures: Collection[str] | None = None,
+    data_range: float | None = None,
     workers: int | None = None,
     progress: Progress = silent,
 ) -> Scores:
-    """Score an image file, or each image in a folder, against its hazy original, its ground truth or both.
+    """Score restored images against their hazy originals, their ground truths or both.
 
-    An image that is damaged, has no partner or differs from it in size goes to `failures`, and the rest are
-    scored. If none can be, the first cause is raised.
+    Args:
+        restored: An image file or a folder; or an array or tensor of one image, or of a batch along a fourth axis.
+        hazy: The originals, in the same form. Folders are paired by name, and batches by position.
+        clear: The ground truths, likewise.
+        measures: As for `score_arrays`.
+        data_range: As for `score_arrays`.
+        workers: Threads; one a core by default.
+        progress: Called with a stage's name, the images done and their total.
+
+    A file that is damaged, has no partner or differs from it in size goes to `failures`, and the rest are scored.
+    If none can be, the first cause is raised.
     """
-    _need_partner(hazy, clear)
-    restored = Path(restored)
-    paths, root = find_images([restored]), restored.parent
-    if restored.is_dir():
-        paths, root = [p for p in paths if not p.name.endswith((DEPTH_ENDING, TRANSMISSION_ENDING))], restored
-    find_partners = _partner_finder(hazy, clear)
+    chosen = _chosen(measures, hazy, clear)
+    partners = {role: images for role, images in (("hazy", hazy), ("clear", clear)) if images is not None}
+    are_paths = [isinstance(images, str | os.PathLike) for images in (restored, *partners.values())]
+    if all(are_paths):
+        paths = {role: Path(path) for role, path in partners.items()}
+        return _score_files(Path(restored), paths, chosen, workers, progress)
+    if any(are_paths):
+        raise InputError("give paths for all the images, or arrays for all")
+    batches = {role: _batch(images) for role, images in {"restored": restored, **partners}.items()}
+    counts = {role: len(batch) for role, batch in batches.items()}
+    if len(set(counts.values())) > 1 or not counts["restored"]:
+        raise InputError(f"the batches must hold equally many images, and at least one, not {counts}")
 
-    def score_file(path: Path) -> dict[str, Any] | str:
-        name = PurePosixPath(path.relative_to(root).as_posix())
-        try:
-            partners = find_partners(path, name)
-            scores = score_arrays(read_image(path), **{role: read_image(p) for role, p in partners.items()})
-        except (InputError, OSError) as error:
-            return failure_line(path, error)
-        return {"image": str(name), **{role: str(p) for role, p in partners.items()}, **scores}
+    def score_item(index: int) -> dict[str, Any]:
+        images = {role: batch[index] for role, batch in batches.items()}
+        return {"image": index, **score_arrays(**images, measures=chosen, data_range=data_range)}
 
-    results = list(map_in_order(score_file, paths, workers=workers, stage="Scoring", progress=progress))
-    rows, failures = [r for r in results if isinstance(r, dict)], [r for r in results if isinstance(r, str)]
-    if not rows:
-        raise InputError(failures[0] if failures else f"{restored}: holds only depth and transmission maps")
-    return Scores(rows, {key: defined_mean(row[key] for row in rows) for key in MEASURES if key in rows[0]}, failures)
+    indices = range(counts["restored"])
+    rows = list(map_in_order(score_item, indices, workers=workers, stage="Scoring", progress=progress))
+    return Scores(rows, _means(rows, chosen))
 
 
 def defined_mean(values: Iterable[float]) -> float:
@@ -86,24 +120,52 @@ def defined_mean(values: Iterable[float]) -> float:
     return math.fsum(defined) / len(defined) if defined else math.nan
 
 
-def _need_partner(hazy: object, clear: object) -> None:
+def _chosen(measures: Collection[str] | None, hazy: object, clear: object) -> list[str]:
     if hazy is None and clear is None:
         raise InputError("nothing to score against: give the hazy original, the clear ground truth or both")
+    possible = [name for name in MEASURES if (hazy if name in _EDGE_MEASURES else clear) is not None]
+    if measures is None:
+        return possible
+    if not measures or not set(measures) <= set(possible):
+        raise InputError(f"with these images the measures are {', '.join(possible)}, not {measures!r}")
+    return [name for name in possible if name in measures]
 
 
-def _partner_finder(hazy: StrPath | None, clear: StrPath | None) -> Callable[[Path, PurePosixPath], dict[str, Path]]:
-    """A function from a restored image to its partners. A partner given as a file serves whatever its name."""
-    given = {role: Partners(Path(path)) for role, path in (("hazy", hazy), ("clear", clear)) if path is not None}
+def _means(rows: list[dict[str, Any]], measures: list[str]) -> dict[str, float]:
+    return {name: defined_mean(row[name] for row in rows) for name in measures}
 
-    def find(path: Path, name: PurePosixPath) -> dict[str, Path]:
-        found: dict[str, Path] = {}
-        for role, partners in given.items():
-            if not partners.path.is_dir():
-                found[role] = partners.path
-            elif role == "hazy":
-                found[role] = partners.namesake(name)
-            else:
-                found[role] = partners.clear(name, frozenset(p.resolve() for p in (path, *found.values())))
-        return found
 
-    return find
+def _batch(images: ImageLike) -> ImageLike:
+    return images if as_array(images).ndim == 4 else [images]
+
+
+def _score_files(
+    restored: Path, given: dict[str, Path], measures: list[str], workers: int | None, progress: Progress
+) -> Scores:
+    root = restored if restored.is_dir() else restored.parent
+    paths = find_images([restored])
+    if restored.is_dir():
+        paths = [path for path in paths if not path.name.endswith((DEPTH_ENDING, TRANSMISSION_ENDING))]
+    find_partners = partner_finder(restored, paths, given)
+    cropped = set()
+
+    def score_file(path: Path) -> dict[str, Any] | str:
+        name = path.relative_to(root).as_posix()
+        try:
+            partners = find_partners(path)
+            image = read_image(path)
+            images = {role: read_image(partner) for role, partner in partners.items()}
+            if "clear" in images and has_border(images["clear"], image):
+                images["clear"] = without_border(images["clear"], image)
+                cropped.add(name)
+            scores = score_arrays(image, images.get("hazy"), images.get("clear"), measures=measures)
+        except (InputError, OSError) as error:
+            return failure_line(path, error)
+        return {"image": name, **{role: str(partner) for role, partner in partners.items()}, **scores}
+
+    results = list(map_in_order(score_file, paths, workers=workers, stage="Scoring", progress=progress))
+    rows = [result for result in results if isinstance(result, dict)]
+    failures = [result for result in results if isinstance(result, str)]
+    if not rows:
+        raise InputError(failures[0] if failures else f"{restored}: holds only depth and transmission maps")
+    return Scores(rows, _means(rows, measures), failures, [row["image"] for row in rows if row["image"] in cropped])

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._runtime.jit import kernel
+from .images import ImageLike, checked_pair, mix_channels
 from .moments import WINDOW, window_moments
-from .planes import checked_pair, mix_channels
 
 TMQI_LEAST_SIDE = 161  # halved four times, it still holds a window
 _LUMINANCE = (0.2126, 0.7152, 0.0722)
@@ -26,12 +26,17 @@ class Tmqi(NamedTuple):
     n: float  # statistical naturalness of the test image alone
 
 
-def tmqi(reference: np.ndarray, test: np.ndarray) -> Tmqi:
-    """TMQI of `test` against the ground truth `reference`: uint8, grey or RGB, at least 161 pixels a side.
+def tmqi(reference: ImageLike, test: ImageLike, *, data_range: float | None = None) -> Tmqi:
+    """TMQI of two images that have at least 161 pixels a side.
+
+    Args:
+        reference: The ground truth: an array or tensor, grey or RGB, with its channels first or last.
+        test: The image to judge, of the same size.
+        data_range: The value of white in images that are not uint8; 1 by default for floats.
 
     The result is always finite and real: a scale whose structure is on balance inverted counts as 0.
     """
-    reference, test = checked_pair(reference, test, least_side=TMQI_LEAST_SIDE)
+    reference, test = checked_pair(reference, test, data_range, least_side=TMQI_LEAST_SIDE)
     truth, seen = mix_channels(reference, _LUMINANCE), mix_channels(test, _LUMINANCE)
     n = _naturalness(seen)
     truth -= truth.min()

@@ -10,7 +10,6 @@ import pytest
 from PIL import Image
 
 import hazesynth
-from hazesynth.cap import load_model, training
 
 
 @pytest.fixture
@@ -41,7 +40,7 @@ def test_from_photos_to_a_dehazed_image(hazesynth_cli, data, monkeypatch):
     assert done == {"outputs": {"hazy/1.png": "out/1.png"}, "failures": []}
     expected = hazesynth.dehaze(hazesynth.read_image("hazy/1.png"), fit["theta"], "paper")
     np.testing.assert_array_equal(hazesynth.read_image("out/1.png"), expected)
-    assert "is no theta file" in hazesynth_cli.error("fit-cap", "--out", "cap/manifest.json")
+    assert "did not write" in hazesynth_cli.error("fit-cap", "--out", "cap/manifest.json")
 
 
 def test_a_damaged_image_fails_the_run_but_not_the_others(hazesynth_cli, data):
@@ -65,7 +64,7 @@ def test_the_experiment_agrees_with_the_separate_commands(hazesynth_cli, data):
         hazesynth_cli.json("make-cap", data / "photos", "--out", run / "cap", "--sampler", "plain", "--seed", seed)
         hazesynth_cli.json("fit-cap", run / "cap", "--out", run / "t.json")
         for out, images in (("roads", (data / "frida2").glob("?080*")), ("photos", [data / "hazy"])):
-            hazesynth_cli.json("dehaze", *images, "--out", run / out, "--theta", run / "t.json")
+            hazesynth_cli.json("dehaze", *images, "--out", run / out, "--theta", run / "t.json", "--variant", "repo")
         errors.append(hazesynth_cli.json("score", run / "roads", "--clear", data / "frida2")["mean"]["mse"])
         gains.append(hazesynth_cli.json("score", run / "photos", "--hazy", data / "hazy")["mean"]["e"])
     for figure, values, paper in (
@@ -85,15 +84,6 @@ def test_the_context_model_is_not_scored_on_a_scene_that_it_saw(hazesynth_cli, d
 def test_the_experiment_needs_every_clear_scene(hazesynth_cli, data):
     (data / "frida2" / "LIma-000001.png").unlink()
     assert "needs its clear scene, LIma-000001" in hazesynth_cli.error(*experiment(data))
-
-
-def test_refitting_is_seeded_and_keeps_scenes_back(hazesynth_cli, data, nyu, monkeypatch):
-    monkeypatch.setattr(training, "_STEPS", 20)
-    sources = "--frida2", data / "frida2", "--nyu", nyu.path, "--photos", data / "photos"
-    for workers in (1, 2):
-        hazesynth_cli.json("fit-context", *sources, "--out", data / f"{workers}.json", "--workers", workers)
-    assert (data / "1.json").read_bytes() == (data / "2.json").read_bytes()
-    assert load_model(data / "1.json").frida2_scenes == (2,)
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])

@@ -17,8 +17,19 @@ def folders(tmp_path):
 
 def test_the_table_states_what_is_undefined(hazesynth_cli, folders):
     header, *_, mean = hazesynth_cli("score", *folders).stdout.splitlines()
-    assert header.split() == ["image", "e", "r", "saturated", "mse", "psnr", "ssim", "tmqi"]
-    assert mean.split()[3:] == ["undefined", "undefined", "0.0000", "0.1200", "13.98", "undefined", "undefined"]
+    assert header.split() == ["image", "e", "r", "saturated", "mse", "psnr", "ssim", "tmqi", "ciede2000"]
+    assert mean.split()[3:-1] == ["undefined", "undefined", "0.0000", "0.1200", "13.98", "undefined", "undefined"]
+
+
+def test_only_the_measures_asked_for_are_computed(hazesynth_cli, folders):
+    assert list(hazesynth_cli.json("score", *folders, "--measures", "PSNR, e")["mean"]) == ["e", "psnr"]
+    assert "the measures are e, r, saturated, not" in hazesynth_cli.error("score", *folders[:3], "--measures", "psnr")
+
+
+def test_it_says_what_it_cropped(hazesynth_cli, folders, tmp_path):
+    Image.new("L", (45, 30), 100).save(tmp_path / "gt" / "b, c.png")
+    result = hazesynth_cli("score", tmp_path / "out", "--clear", tmp_path / "gt")
+    assert result.exit_code == 0 and "10 pixels from the ground truths of 1 (b, c.png)" in result.stderr
 
 
 def test_json_has_null_for_undefined(hazesynth_cli, folders):

@@ -65,6 +65,14 @@ def test_another_file_is_replaced_only_on_request(tmp_path):
     assert bystander.read_bytes() != before
 
 
+def test_a_link_in_the_way_is_refused_before_any_work(tmp_path):
+    sources = write(tmp_path / "in", "a.png", "b.png")
+    (tmp_path / "b.png").symlink_to("on-another-disk")
+    with pytest.raises(OutputError, match="broken link"):
+        dehaze_files(sources, tmp_path)
+    assert not (tmp_path / "a.png").exists()
+
+
 def test_maps_hold_what_was_used(tmp_path):
     (source,) = write(tmp_path, "a.png")
     dehaze_files(source, tmp_path / "out", maps=True)

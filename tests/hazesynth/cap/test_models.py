@@ -76,12 +76,13 @@ def test_any_json_is_refused_or_usable(tmp_path_factory, fields):
         assert dehaze(IMAGE, path).shape == IMAGE.shape
 
 
-def test_saving_replaces_only_a_theta_file(tmp_path):
+def test_saving_replaces_only_a_file_that_it_wrote(tmp_path):
     for theta in ((1, 2, 3), (4, 5, 6)):
         save_model(LinearModel(theta), tmp_path / "t.json")
     assert load_model(tmp_path / "t.json").theta == (4, 5, 6)
-    (tmp_path / "notes.json").write_text("{}")
-    for path in (tmp_path / "notes.json", tmp_path):
-        with pytest.raises(OutputError):
+    typed = '{"theta": [0.1, 1, -0.7]}'
+    for path in (tmp_path / "mine.json", tmp_path / "t.json"):
+        path.write_text(typed)
+        with pytest.raises(OutputError, match="did not write"):
             save_model(LinearModel((1, 2, 3)), path)
-    assert (tmp_path / "notes.json").read_text() == "{}"
+        assert path.read_text() == typed

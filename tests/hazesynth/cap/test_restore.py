@@ -11,7 +11,7 @@ from hazesynth.imaging.filters import fast_guided_filter
 from hazesynth.quality import mse, tmqi
 
 ZHU = (0.121779, 0.959710, -0.780245)
-METHODS = [("zhu", "repo"), ("zhu", "paper"), ("context", "repo")]
+METHODS = [("zhu", "robust"), ("zhu", "paper"), ("context", "robust")]
 
 
 @pytest.fixture(scope="module")
@@ -78,6 +78,30 @@ def test_is_repeatable_whatever_the_layout_and_leaves_its_input(scene, theta, va
 def test_a_flat_image_of_any_size_is_its_own_airlight(theta, variant, shape, level):
     flat = np.full((*shape, 3), level, np.uint8)
     np.testing.assert_array_equal(dehaze(flat, theta, variant), flat)
+
+
+def street(airlight):
+    clear = np.random.default_rng(0).integers(20, 120, (120, 160, 3), np.uint8)
+    depth = np.geomspace(400, 5, 120)[:, None].repeat(160, axis=1)
+    return add_fog(clear, depth, 0.03, airlight / 255)
+
+
+@pytest.mark.parametrize("theta", ["zhu", "context"])
+@pytest.mark.parametrize(
+    ("row", "radius", "glow", "colour"),
+    [(90, 12, 0.01, (1, 1, 1)), (0, 14, 0.01, (1, 1, 1)), (20, 8, 5, (1, 1, 1)), (25, 9, 4, (1, 0.8, 0.4))],
+)
+def test_a_lamp_and_its_glow_are_not_the_airlight(theta, row, radius, glow, colour):
+    y, x = np.indices((120, 160))
+    outside = np.maximum(np.hypot(y - row, x - 60) - radius, 0)
+    lit = (street(170) + 255 * np.exp(-outside / glow)[..., None] * colour).clip(0, 255).astype(np.uint8)
+    assert 255 * dehaze_with_maps(lit, theta).airlight == pytest.approx([170] * 3, abs=3)
+    assert dehaze_with_maps(lit, theta, "repo").airlight.max() == 1
+
+
+@pytest.mark.parametrize("airlight", [170, 255])
+def test_without_a_lamp_the_default_is_the_authors_program_even_in_white_fog(airlight):
+    np.testing.assert_array_equal(dehaze(street(airlight)), dehaze(street(airlight), variant="repo"))
 
 
 def test_beta_scales_the_depth(scene):

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import ndimage, stats
-from skimage import metrics
+from skimage import color, metrics
 
 from hazesynth import InputError, open_source, read_image
-from hazesynth.quality import mse, psnr, score_arrays, ssim, tmqi, visible_edge_gain, visible_edges
+from hazesynth.quality import ciede2000, mse, psnr, score_arrays, ssim, tmqi, visible_edge_gain, visible_edges
 
 
 @pytest.fixture(scope="module")
@@ -139,12 +139,46 @@ def test_tmqi_is_finite_and_real_on_degenerate_pairs(pair):
         assert all(0 <= value <= 1 for value in tmqi(reference, test))
 
 
-@pytest.mark.parametrize("measure", [mse, psnr, ssim, tmqi, visible_edge_gain])
+@pytest.mark.parametrize("measure", [mse, psnr, ssim, tmqi, ciede2000, visible_edge_gain])
 def test_bad_pairs_are_refused(pair, measure):
     with pytest.raises(InputError, match="differ in size: 190×175 and 189×175"):
         measure(pair[0], pair[1][:, 1:])
-    with pytest.raises(InputError, match="uint8"):
-        measure(pair[0], pair[1] / 255)
+    for image, cause in (
+        (pair[1].astype(float), "outside 0 to 1"),
+        (pair[1] / 127.5 - 1.5, "outside 0 to 1"),
+        (pair[1] * np.nan, "NaN"),
+        (pair[1].astype(np.uint16), "data_range"),
+        (pair[1][:3] / 255, "first or last"),
+        (np.stack(pair), "batch"),
+    ):
+        with pytest.raises(InputError, match=cause):
+            measure(pair[0], image)
+
+
+def test_floats_and_tensors_score_as_the_bytes_that_they_came_from(pair):
+    import torch
+
+    clear, test = pair
+    expected = score_arrays(test, clear, clear)
+    tensor = torch.tensor(test).permute(2, 0, 1)
+    for image, data_range in (
+        (test / 255, None),
+        (test.astype(np.float32), 255),
+        (test.astype(np.uint16) * 257, 65535),
+        (tensor, None),
+        ((tensor[None] / 255).requires_grad_(), None),
+        (tensor.bfloat16(), 255),
+    ):
+        assert score_arrays(image, clear, clear, data_range=data_range) == pytest.approx(expected, rel=1e-5)
+
+
+def test_floats_are_not_rounded():
+    assert psnr(np.zeros((4, 4)), np.full((1, 4, 4), 0.001)) == pytest.approx(60)
+
+
+def test_ciede2000_is_the_mean_over_all_pixels(pair):
+    assert ciede2000(*pair) == pytest.approx(color.deltaE_ciede2000(*map(color.rgb2lab, pair)).mean(), rel=1e-5)
+    assert ciede2000(np.zeros((2, 2)), np.ones((2, 2))) == pytest.approx(100, abs=0.01)
 
 
 @pytest.mark.parametrize(
