@@ -4,15 +4,18 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from ..sources.depth_files import DEPTH_UNITS
-from .values import flag, numbers, one_of, positive, text
+from .._runtime.validation import SettingError
+from ..errors import InputError
+from ..sources.options import SourceOptions
+
+
+def _checked(name: str, value: Any) -> Any:
+    try:
+        return getattr(SourceOptions(**{name: value}), name)
+    except SettingError as error:
+        raise InputError(error.problem) from None
+
 
 SOURCE_CHECKS: dict[str, Callable[[Any], Any]] = {
-    "source.depth_folder": text,
-    "source.depth_unit": one_of(*DEPTH_UNITS),
-    "source.depth_divisor": positive,
-    "source.depth_range": partial(numbers, count=2),
-    "source.baseline": positive,
-    "source.intrinsics": partial(numbers, count=4),
-    "source.raw_depth": flag,
+    f"source.{name}": partial(_checked, name) for name in SourceOptions.model_fields
 }

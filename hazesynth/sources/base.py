@@ -3,15 +3,15 @@
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ..errors import InputError
+from ..dataset.identity import content_id as content_id
 from ..fog.geometry import Intrinsics
+from .options import SourceOptions as SourceOptions
 
 _FINGERPRINT_BLOCK = 16384
 _FINGERPRINT_BLOCKS = 4096  # in all, shared among the files
@@ -22,25 +22,6 @@ class Frame(NamedTuple):
     image: np.ndarray  # RGB uint8, H×W×3
     depth: np.ndarray | None  # float32, H×W, without holes; sky is infinite
     intrinsics: Intrinsics | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class SourceOptions:
-    """What a source's files do not say about themselves."""
-
-    depth_folder: str | None = None
-    depth_unit: str | None = None
-    depth_divisor: float | None = None
-    depth_range: Sequence[float] | None = None
-    baseline: float | None = None
-    intrinsics: Sequence[float] | None = None
-    raw_depth: bool = False
-
-    def allow_only(self, what: str, *names: str) -> None:
-        """An option that would be ignored is a misunderstanding, so it is refused."""
-        for name, value in vars(self).items():
-            if value and name not in names:
-                raise InputError(f"--{name.replace('_', '-')} does not apply to {what}")
 
 
 class Source(ABC):
@@ -111,10 +92,6 @@ class Source(ABC):
     def describe(self) -> dict[str, Any]:
         """The source's entry in a manifest."""
         return {"kind": self.kind, "frames": len(self), "fingerprint": fingerprint(self.files, self.names)}
-
-
-def content_id(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def thinned(depth: np.ndarray) -> np.ndarray:
