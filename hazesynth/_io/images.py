@@ -3,22 +3,35 @@
 import io
 import os
 import re
+import struct
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image
 
 from .._runtime.parallel import Note, Progress, map_in_order, silent
 from ..errors import InputError, name_some
 from .files import StrPath
+from .jpeg import decode_jpeg
 from .png import decode_own_png
 
-IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
+JPEG_SUFFIXES = frozenset({".jfif", ".jpe", ".jpeg", ".jpg"})
+IMAGE_SUFFIXES = JPEG_SUFFIXES | {".avif", ".bmp", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 MAX_PIXELS = 80_000_000
-_FORMATS = ("PNG", "JPEG", "BMP", "PPM", "TIFF", "WEBP")
-_JPEG_END = b"\xff\xd9"
+EXIF_ERRORS = (OSError, SyntaxError, TypeError, ValueError, struct.error)
+_FORMATS = ("PNG", "JPEG", "BMP", "PPM", "TIFF", "WEBP", "AVIF")
+_SYSTEM_FOLDERS = {"@eadir", "@recycle", "#recycle", "#snapshot", "$recycle.bin", "__macosx"}
+_UPRIGHT = {  # by EXIF orientation: whether to mirror, then the quarter turns anticlockwise
+    2: (True, 0),
+    3: (False, 2),
+    4: (True, 2),
+    5: (True, 1),
+    6: (False, 3),
+    7: (True, 3),
+    8: (False, 1),
+}
 _BATCH = 16
 
 
@@ -28,16 +41,28 @@ def natural_order(path: Path) -> tuple[list[str | int], str]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], path.as_posix()
 
 
-def find_files(folder: Path, suffixes: Iterable[str] = IMAGE_SUFFIXES) -> list[Path]:
-    """The files in and below `folder` with one of `suffixes` in any letter case, hidden ones left out."""
+def walk_folder(folder: Path) -> tuple[list[Path], list[Path]]:
+    """The files in and below `folder`, and what was passed over: hidden names, systems' folders and broken links."""
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder")
-    endings, found, seen = tuple(suffixes), [], set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
+    files: list[Path] = []
+    passed_over: list[Path] = []
+    seen = set()
+    tree = os.walk(folder, onerror=lambda error: passed_over.append(Path(error.filename)), followlinks=True)
+    for parent, folders, names in tree:
         seen.add(Path(parent).resolve())  # a link back up the tree would never end
-        folders[:] = sorted(n for n in folders if not n.startswith(".") and Path(parent, n).resolve() not in seen)
-        found += [Path(parent, n) for n in names if not n.startswith(".") and n.lower().endswith(endings)]
-    return sorted(found, key=natural_order)
+        unwanted = [name for name in folders if name.startswith(".") or name.lower() in _SYSTEM_FOLDERS]
+        passed_over += [Path(parent, name) for name in unwanted]
+        folders[:] = sorted(n for n in folders if n not in unwanted and Path(parent, n).resolve() not in seen)
+        for path in (Path(parent, name) for name in names):
+            (files if not path.name.startswith(".") and path.is_file() else passed_over).append(path)
+    return sorted(files, key=natural_order), sorted(passed_over, key=natural_order)
+
+
+def find_files(folder: Path, suffixes: Iterable[str] = IMAGE_SUFFIXES) -> list[Path]:
+    """The files of `walk_folder` that have one of `suffixes`, in any letter case."""
+    endings = tuple(suffixes)
+    return [path for path in walk_folder(folder)[0] if path.name.lower().endswith(endings)]
 
 
 def find_images(paths: Iterable[StrPath]) -> list[Path]:
@@ -68,21 +93,25 @@ def opened_image(data: bytes | Path, name: object) -> Iterator[Image.Image]:
         raise InputError(f"{name}: past the limit of {MAX_PIXELS:,} pixels") from error
     except Image.UnidentifiedImageError as error:
         raise InputError(f"{name}: not an image, or a damaged one") from error
-    except (OSError, SyntaxError, ValueError) as error:
+    except (OSError, RuntimeError, SyntaxError, ValueError) as error:
         raise InputError(f"{name}: a damaged image ({error})") from error
 
 
+def check_image(data: bytes, name: object) -> None:
+    """Decode all of an image file's bytes, and raise `InputError` if `read_image` would."""
+    with opened_image(data, name) as image:
+        if not (_is_jpeg(image) and decode_jpeg(data, small=True) is not None):
+            _rgb(image, data, name, strict=True)
+
+
 def damage_in(path: Path) -> str | None:
-    """Why an image file cannot be used, if it cannot. This is much quicker than decoding it."""
-    data = path.read_bytes()
+    """Why an image file cannot be used, if it cannot."""
     try:
-        with opened_image(data, path) as image:
-            if image.format == "PNG":
-                image.verify()
-            elif not (image.format == "JPEG" and data.endswith(_JPEG_END)):
-                image.load()
+        check_image(path.read_bytes(), path)
     except InputError as error:
         return str(error)
+    except OSError as error:
+        return f"{path}: {error.strerror}"
     return None
 
 
@@ -107,23 +136,61 @@ def sound_images(paths: Sequence[Path], note: Note, progress: Progress = silent)
     return [path for path in paths if path not in damage]
 
 
-def decode_image(data: bytes, name: object = "image") -> np.ndarray:
-    """Upright RGB uint8, H×W×3, from the bytes of an image file. Alpha is dropped."""
+def decode_image(data: bytes, name: object = "image", *, strict: bool = False) -> np.ndarray:
+    """Upright RGB uint8, H×W×3, from the bytes of an image file. Alpha is dropped.
+
+    `strict` also refuses a file that gives pixels, but wrong ones, such as half a JPEG.
+    """
     pixels = decode_own_png(data, MAX_PIXELS)
     if pixels is not None and pixels.ndim == 3:
         return pixels
     with opened_image(data, name) as image:
-        ImageOps.exif_transpose(image, in_place=True)
-        if image.mode == "F":
-            raise InputError(f"{name}: holds floating-point values; save it with 8 or 16 bits a channel")
-        if image.mode.startswith("I"):  # Pillow's own conversion clips 16-bit grey to white
-            grey = np.rint(np.asarray(image).clip(0, 65535) / np.float32(257)).astype(np.uint8)
-            return np.dstack([grey] * 3)
-        if image.mode == "P":  # Pillow warns when a palette with alpha goes straight to RGB
-            image = image.convert("RGBA")
-        return np.array(image if image.mode == "RGB" else image.convert("RGB"))
+        pixels = decode_jpeg(data) if strict and _is_jpeg(image) else None
+        if pixels is None:
+            pixels = _rgb(image, data, name, strict=strict)
+        return _upright(pixels, image)
 
 
 def read_image(path: StrPath) -> np.ndarray:
-    """Upright RGB uint8, H×W×3, from an image file."""
-    return decode_image(Path(path).read_bytes(), path)
+    """Upright RGB uint8, H×W×3, from an image file. A damaged one raises `InputError`."""
+    return decode_image(Path(path).read_bytes(), path, strict=True)
+
+
+def _is_jpeg(image: Image.Image) -> bool:
+    return image.format in ("JPEG", "MPO")
+
+
+def _rgb(image: Image.Image, data: bytes, name: object, *, strict: bool) -> np.ndarray:
+    if image.mode == "F":
+        raise InputError(f"{name}: holds floating-point values; save it with 8 or 16 bits a channel")
+    if image.mode.startswith("I"):  # Pillow's own conversion clips 16-bit grey to white
+        return np.dstack([_eight_bits(np.asarray(image), name, strict)] * 3)
+    has_16_bits = any(";16" in str(tile[3]) for tile in getattr(image, "tile", ())) and image.format != "BMP"
+    if image.mode == "P":  # Pillow warns when a palette with alpha goes straight to RGB
+        image = image.convert("RGBA")
+    pixels = np.array(image if image.mode == "RGB" else image.convert("RGB"))
+    if has_16_bits and pixels.max() < 16:  # Pillow keeps only the high byte of colour
+        import cv2
+
+        flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
+        if (deep := cv2.imdecode(np.frombuffer(data, np.uint8), flags)) is not None:
+            return _eight_bits(deep, name, strict)
+    return pixels
+
+
+def _eight_bits(values: np.ndarray, name: object, strict: bool) -> np.ndarray:
+    """Machine-vision cameras store 12 bits in 16, unscaled. With still lower values, white could be anywhere."""
+    peak = int(values.max())
+    if strict and 0 < peak < 1024:
+        raise InputError(f"{name}: its 16-bit values reach only {peak}; scale it to the full range, or to 8 bits")
+    white = 4095 if peak < 4096 else 65535
+    return np.rint(values.clip(0, white) * np.float32(255 / white)).astype(np.uint8)
+
+
+def _upright(pixels: np.ndarray, image: Image.Image) -> np.ndarray:
+    """Pillow's `exif_transpose` writes the EXIF block out again, which fails on many cameras' odd tags."""
+    try:
+        mirror, turns = _UPRIGHT[image.getexif()[ExifTags.Base.Orientation]]
+    except (KeyError, *EXIF_ERRORS):
+        return pixels
+    return np.ascontiguousarray(np.rot90(pixels[:, ::-1] if mirror else pixels, turns))

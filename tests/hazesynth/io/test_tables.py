@@ -30,11 +30,18 @@ def test_text_survives_csv_and_is_never_a_formula(text):
     ],
 )
 def test_the_column_settles_its_decimal_mark(cells):
-    assert parse_numbers([*cells, "", "n/a", "nan"], "t") == [1210, 71.2, None, None, None]
+    assert parse_numbers([*cells, "", "nan", "1e999"], "t") == [1210, 71.2, None, None, None]
 
 
 @pytest.mark.parametrize(
-    ("cells", "locale"), [(["1,210", "5"], False), (["1.210", "5"], True), (["1.5", "2,5"], False)]
+    ("cells", "locale"),
+    [
+        (["1,210", "5"], False),
+        (["1.215", "5"], True),
+        (["1.200", "30"], False),
+        (["1.215", "850"], False),
+        (["1.5", "2,5"], False),
+    ],
 )
 def test_ambiguous_numbers_are_refused(cells, locale):
     with pytest.raises(InputError, match=cells[0]):
