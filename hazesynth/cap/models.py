@@ -16,8 +16,6 @@ from ..errors import InputError
 FORMAT_VERSION = 1
 FEATURE_COUNT = 25  # the inputs of a context model
 MAX_FILE_BYTES = 1_000_000
-MAX_UNITS = 512  # in all of a context model's networks
-_LARGEST = 1e6  # past this a parameter could overflow float32
 
 Layers = Sequence[np.ndarray]
 """A perceptron. Each layer is a matrix with a row for each input, then one of biases."""
@@ -54,7 +52,7 @@ def load_model(theta: ModelLike) -> Model:
     if isinstance(theta, str) and theta in NAMES:
         return PUBLISHED.get(theta) or _built_in(theta)
     if not isinstance(theta, str | os.PathLike):
-        return _linear_model({"theta": theta})
+        return _checked_model({"theta": theta.tolist() if isinstance(theta, np.ndarray) else theta})
     if not Path(theta).is_file():
         raise InputError(f"{theta}: neither a theta file nor one of {', '.join(NAMES)}")
     return _read(Path(theta))
@@ -80,60 +78,27 @@ def check_destination(path: Path) -> None:
 
 @cache
 def _built_in(name: str) -> Model:
-    return _read(Path(__file__).with_name(f"{name}.json"))
+    return _model(read_json(Path(__file__).with_name(f"{name}.json")))
 
 
 def _read(path: Path) -> Model:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path}: past the limit of {MAX_FILE_BYTES:,} bytes for a theta file")
     fields = read_json(path)
-    version = fields.get("format_version", 1)
     try:
-        if type(version) not in (int, float) or not version >= 1:
-            raise InputError(f"format_version must be a number from 1 up, not {version!r}")
-        if version > FORMAT_VERSION:
-            raise InputError(f"format version {version} is newer than this release reads; upgrade hazesynth")
-        return _context_model(fields) if "networks" in fields else _linear_model(fields)
+        return _checked_model(fields)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
 
 
-def _linear_model(fields: dict[str, Any]) -> LinearModel:
-    theta = _numbers(fields.get("theta"), 1, "theta must be three numbers")
-    if len(theta) != 3:
-        raise InputError(f"theta must be three numbers, not {len(theta)}")
-    if unknown := set(fields) - {"format_version", "theta", "sigma", "beta"}:
-        raise InputError(f"unknown key {min(unknown)!r}")  # a misspelt beta must not pass for 1
-    beta = float(_numbers(fields.get("beta", 1), 0, "beta must be a number"))
-    if beta < 0:
-        raise InputError(f"beta must not be negative, and is {beta}")
-    sigma = None if fields.get("sigma") is None else float(_numbers(fields["sigma"], 0, "sigma must be a number"))
-    return LinearModel(tuple(theta.tolist()), sigma, beta)
+def _checked_model(fields: dict[str, Any]) -> Model:
+    from .schema import checked_fields
+
+    return _model(checked_fields(fields))
 
 
-def _context_model(fields: dict[str, Any]) -> ContextModel:
-    listed = fields["networks"]
-    if not (listed and isinstance(listed, list) and all(isinstance(layers, list) for layers in listed)):
-        raise InputError("networks must be a list of lists of layers")
-    networks = tuple(map(_network, listed))
-    if sum(layer.shape[1] for layers in networks for layer in layers) > MAX_UNITS:
-        raise InputError(f"the networks are past the limit of {MAX_UNITS} units")
-    scenes = _numbers(fields.get("frida2_scenes", []), 1, "frida2_scenes must be a list of numbers")
-    return ContextModel(networks, tuple(scenes.astype(int).tolist()))
-
-
-def _network(listed: list[Any]) -> Layers:
-    layers = [_numbers(layer, 2, "each layer must be a matrix of numbers").astype(np.float32) for layer in listed]
-    if [*(len(layer) - 1 for layer in layers), 1] != [FEATURE_COUNT, *(layer.shape[1] for layer in layers)]:
-        raise InputError(f"each network's layers must lead from {FEATURE_COUNT} features to 1 depth")
-    return layers
-
-
-def _numbers(value: Any, dimensions: int, rule: str) -> np.ndarray:
-    try:
-        array = np.asarray(value)
-    except ValueError as error:  # rows of unequal length
-        raise InputError(rule) from error
-    if array.dtype.kind not in "fiu" or array.ndim != dimensions or not (np.abs(array) <= _LARGEST).all():
-        raise InputError(f"{rule} within ±{_LARGEST:,.0f}")
-    return array.astype(np.float64)
+def _model(fields: dict[str, Any]) -> Model:
+    if "networks" not in fields:
+        return LinearModel(tuple(fields["theta"]), fields["sigma"], fields["beta"])
+    networks = tuple([np.array(layer, np.float32) for layer in layers] for layers in fields["networks"])
+    return ContextModel(networks, tuple(fields["frida2_scenes"]))

@@ -73,8 +73,8 @@ class Partners:
         partner = self._only(candidates)
         if witness := self._paired_by_own_name:
             raise InputError(
-                f"no image of its name in {self.folder}; {partner.name} is not taken, "
-                f"since {witness.name} has a partner of its own name"
+                f"no image of its name in {self.folder}, where {witness.name} has a partner of its own name; "
+                f"if {partner.name} is its partner, give that file"
             )
         return partner
 
