@@ -1,7 +1,5 @@
 """Equidistributing the values in a file: a .npy array, a column of text, or a depth PNG."""
 
-import csv
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,14 +8,10 @@ import numpy as np
 
 from .._io.files import refuse_overwriting
 from .._io.outputs import check_output, writing_output
-from .._io.tables import parse_numbers, read_text, split_table
 from ..errors import InputError
 from .arrays import equidistribute
 from .bins import MAX_VALUES
-
-_NUMBER_LIKE = re.compile(r"[-+]?(\d{1,3}([., ]\d{3})+|\d*)[.,]?\d+(e[-+]?\d+)?", re.IGNORECASE)
-# A missing or mistyped first value must not pass for a title.
-_NO_TITLE = re.compile(r"^[-+]?(nan|inf|infinity|n/?a|#\S+[!?]|#n/a)$|\d\.\d+$", re.IGNORECASE)
+from .column import read_column
 
 
 @dataclass(frozen=True)
@@ -157,35 +151,5 @@ def _read_depth(path: Path) -> _Values:
 
 
 def _read_column(path: Path) -> _Values:
-    """The one column of numbers in a text file. Titles above it and columns of text beside it are kept."""
-    text = read_text(path)
-    for separators in (";\t|", ","):  # in 1,5 alone, the comma is a decimal mark
-        lines, separator = split_table(text, path, separators)
-        columns = [place for place, cell in enumerate(lines[-1].cells if lines else ()) if _NUMBER_LIKE.fullmatch(cell)]
-        if columns:
-            break
-    if len(columns) > 1:
-        raise InputError(f"{path}: has {len(columns)} columns of numbers; keep only the one to rebalance")
-    if not columns:
-        lines, separator = split_table(text, path, ";\t|")
-    column = columns[0] if columns else 0
-    cells = [line.cells[column] if column < len(line.cells) else "" for line in lines]
-    numbers = parse_numbers(cells, path, comma_locale=separator == ";" and ";" in text)
-    places = [place for place, number in enumerate(numbers) if number is not None]
-    if not places:
-        raise InputError(f"{path}: holds no column of numbers")
-    for place, cell in enumerate(cells):
-        if cell and numbers[place] is None and (place > places[0] or _NO_TITLE.search(cell)):
-            raise InputError(f"{path}, line {lines[place].number}: {cell[:40]!r} is not a number")
-    comma = any("," in cells[place] for place in places) and not any("." in cells[place] for place in places)
-    if comma and places[0] and re.search(r"\S,\S", cells[places[0] - 1]):
-        raise InputError(f"{path}: seems to have two columns, {cells[places[0] - 1][:40]!r}; keep only one")
-
-    def save(out: Path, values: np.ndarray) -> None:
-        for place, value in zip(places, values.tolist(), strict=True):
-            if value != numbers[place]:
-                lines[place].cells[column] = repr(value).replace(".", ",") if comma else repr(value)
-        with out.open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file, delimiter=separator, lineterminator="\n").writerows(line.cells for line in lines)
-
-    return _Values(np.array([numbers[place] for place in places]), save)
+    column = read_column(path)
+    return _Values(column.values, column.save)

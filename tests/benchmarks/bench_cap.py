@@ -11,7 +11,6 @@ from hazesynth import quality, read_image
 from hazesynth.cap import dehaze
 
 
-
 def resized(path, size):
     return cv2.resize(read_image(path), size, interpolation=cv2.INTER_CUBIC)
 

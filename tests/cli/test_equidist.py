@@ -25,7 +25,13 @@ def test_an_array_keeps_its_shape_dtype_and_range(hazesynth_cli, tmp_path):
 
 @pytest.mark.parametrize(
     ("top", "mark", "end"),
-    [("", ".", "\n"), ("depth,note\n", ".", ",ok\n"), ("\ufeffMy depths, 2015\n\nmetres\n", ",", ";\r\n\r\n")],
+    [
+        ("", ".", "\n"),
+        ("", ",", "\n"),
+        ("2015 depths\n", ".", "\n"),
+        ("depth,note\n", ".", ",ok\n"),
+        ("\ufeffMy depths, 2015\n\nmetres\n", ",", ";\r\n\r\n"),
+    ],
 )
 def test_a_text_column(hazesynth_cli, tmp_path, top, mark, end):
     (tmp_path / "in.csv").write_bytes((top + "".join(f" {v}".replace(".", mark) + end for v in VALUES)).encode())
@@ -33,6 +39,15 @@ def test_a_text_column(hazesynth_cli, tmp_path, top, mark, end):
     assert (result["edges"], result["before"], result["after"]) == ([0.5, 4.5, 8.5], [5, 1], [3, 3])
     again = hazesynth_cli.json("equidist", "--bins", 2, tmp_path / "out.csv", "--range", 0.5, 8.5)
     assert (again["before"], again["moved"]) == ([3, 3], 0)
+
+
+@pytest.mark.parametrize(
+    ("text", "edges"),
+    [(",depth\n,5\n,7\n", [5, 7]), ('"1,5"\n"2,5"\n', [1.5, 2.5]), ("m\n850\n1 250\n", [850, 1250])],
+)
+def test_marks_that_are_plain_in_their_place(hazesynth_cli, tmp_path, text, edges):
+    (tmp_path / "in.csv").write_text(text)
+    assert hazesynth_cli.json("equidist", "--bins", 1, tmp_path / "in.csv")["edges"] == edges
 
 
 def test_a_depth_png_keeps_its_order_and_its_zeros(hazesynth_cli, tmp_path):
@@ -54,6 +69,20 @@ def test_a_depth_png_keeps_its_order_and_its_zeros(hazesynth_cli, tmp_path):
         ("x.txt", "0.5,1.5\n0.7,2.5\n", [], "2 columns of numbers"),
         ("x.txt", "depth\n#DIV/0!\n1\n2\n", [], "line 2"),
         ("x.txt", "depth\nabout 0.5\n1\n2\n", [], "line 2"),
+        ("x.txt", "1,250\n2,30\n3,45\n", [], "two columns"),
+        ("x.txt", "Depths\n1,53\n2,17\n3,28\n", [], "two columns"),
+        ("x.txt", "7,53\n2,17\n40,28\n", [], "two columns"),
+        ("x.txt", "1,250.5\n2,300.25\n", [], "two columns"),
+        ("x.txt", "1 250\n2 300\n3 450\n", [], "two columns"),
+        ("x.txt", "a,1\nb,1,250\nc,3\n", [], "2 columns of numbers"),
+        ("x.txt", "place,depth\na,1\nb,2\nGrand total:,3\n", [], "line 4: seems to be a total"),
+        ("x.txt", "Median;2\na;1\nb;3\n", [], "line 1: seems to be a total"),
+        ("x.txt", "a,1\nb,2\nc,4\n合計,7\n", [], "line 4: seems to be a total"),
+        ("x.txt", "1\n2\n4\n\n7\n", [], "line 5: seems to be a total"),
+        *[
+            ("x.txt", f"depth\n{first}\n1\n2\n", [], "line 2")
+            for first in (">10000", "10+", "12 m", "-", "5-10", "NaN,5")
+        ],
         ("x.txt", "", [], "no column of numbers"),
         ("x.txt", "4\n4\n", [], "--range"),
         ("x.txt", "1\n5\n", ["--range", 0, 2], "outside the range"),
