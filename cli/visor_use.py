@@ -22,6 +22,10 @@ _run_argument = click.argument("run", type=PATH, default="run")
 @device_option
 def evaluate(run: Path, data: Path | None, split: str, plot: Path | None, device: str | None) -> Result:
     """Score RUN (run): accuracy, level MAE, β MAE and CA(c), overall and by level."""
+    from visor.evaluation.scoring import check_picture
+
+    if plot:
+        check_picture(plot)
     with progress_display() as progress:
         evaluation = visor.evaluate(visor.load(run, device=device), data, split=split, progress=progress)
     if plot:
@@ -29,7 +33,11 @@ def evaluate(run: Path, data: Path | None, split: str, plot: Path | None, device
     summary = evaluation.summary()
     images = summary["images"]
     if seen := summary["images_of_seen_groups"]:
-        note(f"{seen} of {images} images show a room or camera that is also in training: expect less on new ones.")
+        frames = summary["images_of_seen_frames"]
+        same = f", and {frames} the very same frame" if frames else ""
+        note(
+            f"{seen} of {images} images show a room or camera that is also in training{same}: expect less on new ones."
+        )
     if remembered := summary["images_remembered"]:
         note(f"{remembered} of {images} images were read from training images of the same view, not by the network.")
 
@@ -92,9 +100,11 @@ def _cells(prediction: "visor.Prediction") -> dict[str, str]:
 @click.option("--out", type=PATH, help="The .onnx file.  [default: RUN/model.onnx]")
 def export(run: Path, out: Path | None) -> Result:
     """Write RUN (run) as ONNX, with its preprocessing and read-out inside."""
+    from visor.inference.memory import RememberingModel
+
     model, out = visor.load(run, device="cpu"), out or run / "model.onnx"
     outputs = visor.export_onnx(model, out)
-    if model.memory:
+    if isinstance(model, RememberingModel):
         note("The memory of scenes is left out: the file answers as the network alone does.")
     text = f"{out}: takes image (RGB uint8, H×W×3) and gives {', '.join(outputs)}; checked with onnxruntime"
     return Result({"file": out, "input": "image", "outputs": outputs, "beta_unit": model.beta_unit}, text)

@@ -9,3 +9,7 @@ class RunError(InputError):
 
 class TrainingError(HazesynthError):
     """Training cannot go on with these settings on this machine."""
+
+
+class WeightsError(InputError):
+    """Pretrained weights cannot be had, or are not the ones that are needed."""

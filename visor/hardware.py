@@ -14,22 +14,35 @@ from .errors import TrainingError
 def choose_device(name: str | None) -> torch.device:
     """The named device, or a CUDA device if there is one: under `torchrun`, this process's own."""
     name = name or ("cuda" if torch.cuda.is_available() else "cpu")
-    if name == "cpu":
+    if name == "mps" and not torch.backends.mps.is_available():
+        raise InputError("device 'mps': PyTorch sees no Apple GPU here")
+    if name in ("cpu", "mps"):
         return torch.device(name)
     kind, _, number = name.partition(":")
     number = number or os.environ.get("LOCAL_RANK", "0")
     if kind != "cuda" or not number.isdecimal():
-        raise InputError(f"device {name!r}: expected cpu, cuda or cuda:N")
+        raise InputError(f"device {name!r}: expected cpu, cuda, cuda:N or mps")
     if int(number) >= torch.cuda.device_count():
         raise InputError(f"device {name!r}: PyTorch sees {torch.cuda.device_count()} CUDA devices here")
-    torch.cuda.set_device(int(number))
-    return torch.device(kind, int(number))
+    device = torch.device(kind, int(number))
+    try:  # PyTorch lists a card that is too old or too new for it, and fails at the first kernel
+        torch.cuda.set_device(device)
+        torch.ones(1, device=device).item()
+    except RuntimeError as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(
+            f"PyTorch {torch.__version__} cannot use {device} ({cause}): install a build for this card, "
+            "or use --device cpu"
+        ) from error
+    return device
 
 
 def training_precision(device: torch.device) -> torch.dtype:
     """Half precision only where the hardware has it; emulated, it is slower than float32."""
     if device.type == "cpu":
         return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
+    if device.type == "mps":
+        return torch.float32
     generation = _generation(device)
     return torch.bfloat16 if generation >= 8 else torch.float16 if generation == 7 else torch.float32
 
@@ -39,7 +52,9 @@ def _generation(device: torch.device) -> int:
 
 
 def device_name(device: torch.device) -> str:
-    return torch.cuda.get_device_name(device) if device.type == "cuda" else f"CPU ({torch.get_num_threads()} threads)"
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    return "Apple GPU" if device.type == "mps" else f"CPU ({torch.get_num_threads()} threads)"
 
 
 @contextmanager

@@ -1,41 +1,42 @@
 """A backbone under a method's head."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from contextlib import nullcontext
+from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 
-from .backbones import BACKBONES
-from .methods import METHODS
-from .settings import Settings
-
-
-class Pass(NamedTuple):
-    outputs: Tensor
-    features: Tensor
-    optical_depth: Tensor | None
+from .backbones import Features
+from .config import Settings
+from .registry import BACKBONES, METHODS
 
 
 class Network(nn.Module):
-    def __init__(self, settings: Settings, level_count: int) -> None:
+    def __init__(self, settings: Settings, level_count: int, pretrained: Path | None = None) -> None:
+        """`pretrained` is the folder of the backbone's pretrained weights, if it has any."""
         super().__init__()
-        self.method = METHODS[settings.method](level_count, settings.cluster_weight)
-        self.backbone = BACKBONES[settings.backbone]()
-        self.head = nn.Linear(self.backbone.width, self.method.output_count)
+        self.method = METHODS[settings.method](level_count, settings)
+        self.backbone = BACKBONES[settings.backbone].build(settings, pretrained)
+        self.head = self.method.head(self.backbone.width)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def forward(self, cells: Tensor, precision: torch.dtype = torch.float32) -> Pass:
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def forward(self, inputs: Tensor, precision: torch.dtype = torch.float32) -> tuple[Tensor, Features]:
+        """The head's outputs, and the backbone's features."""
         # Autocast's cache of converted weights would go stale inside a CUDA graph.
-        with torch.autocast(cells.device.type, precision, enabled=precision != torch.float32, cache_enabled=False):
-            features, optical_depth = self.backbone(cells)
-            hidden = self.backbone.regressor(features)
+        mixed = precision != torch.float32
+        with torch.autocast(inputs.device.type, precision, cache_enabled=False) if mixed else nullcontext():
+            features = self.backbone(inputs)
+            hidden = self.backbone.regressor(features.vector)
         # The head stays in float32: bfloat16 would round a score to a thirtieth of a level.
-        return Pass(self.head(hidden.float()), features, optical_depth)
+        return self.head(hidden.float()), features
 
     @torch.no_grad()
     def infer(self, batches: Iterable[Tensor]) -> Tensor:
-        """The outputs for batches of cells, on the CPU. Read-outs are fitted and used on these alone."""
+        """The outputs for batches of inputs, on the CPU. Read-outs are fitted and used on these alone."""
         self.eval()
-        device = self.head.weight.device
-        return torch.cat([self(cells.to(device)).outputs for cells in batches]).cpu()
+        return torch.cat([self(inputs.to(self.device))[0] for inputs in batches]).cpu()

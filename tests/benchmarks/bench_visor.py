@@ -13,12 +13,12 @@ from plain_visor import plain_network, training_steps
 import hazesynth
 import visor
 from hazesynth._runtime.parallel import silent
-from visor.batches import Batches
-from visor.data import TrainingData
-from visor.distributed import Team
+from visor.data.batches import Batches
+from visor.data.training_set import TrainingSet
+from visor.distributed import World
 from visor.hardware import tuned_for
-from visor.learner import Learner
 from visor.network import Network
+from visor.training.step import Trainer
 
 PLAIN = [sys.executable, Path(__file__).with_name("plain_visor.py")]
 BASELINE = "a plain PyTorch loop"
@@ -33,11 +33,11 @@ def seconds_a_step(steps, warm_up, count):
 
 
 def our_step(dataset, settings, device, warm_up, count, compiled=False):
-    data, network = TrainingData(hazesynth.open_dataset(dataset), settings), Network(settings, 9)
+    data, network = TrainingSet(hazesynth.open_dataset(dataset), settings), Network(settings, 9)
     data.load(network.backbone.pixels, device, silent)
-    learner, batches = Learner(network, settings, Team(), device, compiled=compiled), Batches(data, Team(), device)
+    trainer, batches = Trainer(network, settings, World(), device, compiled=compiled), Batches(data, World(), device)
     with tuned_for(device):
-        losses = (learner.step(batch, settings.learning_rate).loss for batch in chain.from_iterable(repeat(batches)))
+        losses = (trainer.step(batch, settings.learning_rate)[0] for batch in chain.from_iterable(repeat(batches)))
         return seconds_a_step(losses, warm_up, count)
 
 

@@ -19,7 +19,7 @@ from safetensors.torch import load_file, save_file
 from torch.utils.data import DataLoader, Dataset
 
 import visor
-from visor.methods import Labels
+from visor import Labels
 from visor.network import Network
 
 cv2.setNumThreads(0)
@@ -39,13 +39,13 @@ class Pngs(Dataset):
         with path.open("rb") as file:
             file.seek(offset)
             image = np.asarray(Image.open(io.BytesIO(file.read(size))).convert("RGB"))
-        cells = cv2.resize(image, (pixels.width, pixels.height), interpolation=cv2.INTER_AREA)
+        images = cv2.resize(image, (pixels.width, pixels.height), interpolation=cv2.INTER_AREA)
         if pixels.extremes:
             dark = cv2.min(cv2.min(image[..., 0], image[..., 1]), image[..., 2])
             dark = cv2.resize(dark, (pixels.width * step, pixels.height * step), interpolation=cv2.INTER_NEAREST)
             box, middle = np.ones((step, step), np.uint8), np.s_[step // 2 :: step, step // 2 :: step]
-            cells = np.dstack([cells, cv2.erode(dark, box)[middle], cv2.dilate(dark, box)[middle]])
-        return cells, level
+            images = np.dstack([images, cv2.erode(dark, box)[middle], cv2.dilate(dark, box)[middle]])
+        return images, level
 
 
 def plain_network(settings, device):
@@ -67,9 +67,9 @@ def training_steps(dataset, network, settings, device):
         with tarfile.open(shard) as tar:
             items += [(shard, m.offset_data, m.size, levels[m.name]) for m in tar if m.name in levels]
     optimizer = torch.optim.Adam(network.parameters(), settings.learning_rate)
-    for cells, level in loader(items, network, settings.batch_size, shuffle=True, drop_last=True):
-        outputs, features, _ = network(cells.to(device))
-        loss = network.method.loss(outputs, features, Labels(level.to(device), None, None, None))
+    for images, level in loader(items, network, settings.batch_size, shuffle=True, drop_last=True):
+        outputs, features = network(images.to(device))
+        loss = network.method.loss(outputs, features.vector, Labels(level.to(device), None, None, None))
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
@@ -86,8 +86,8 @@ def main(action, first, second):
     network.load_state_dict(load_file(first))
     files = [(path, 0, -1, 0) for path in sorted(Path(second).glob("*.png"))]
     with torch.no_grad():
-        for cells, _ in loader(files, network.eval(), 64):
-            print(*network(cells).outputs[:, 0].tolist(), sep="\n")
+        for images, _ in loader(files, network.eval(), 64):
+            print(*network(images)[0][:, 0].tolist(), sep="\n")
 
 
 if __name__ == "__main__":

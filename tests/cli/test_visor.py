@@ -38,7 +38,7 @@ def training(home, visor_cli):
 
 
 def test_help_does_not_import_torch():
-    code = "import sys, hazesynth_cli.visor_main; sys.exit(bool({'torch', 'numpy'} & set(sys.modules)))"
+    code = "import sys, hazesynth_cli.visor_main; sys.exit(bool({'torch', 'numpy', 'pydantic'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
@@ -98,6 +98,13 @@ def test_compare_prints_its_table(home, visor_cli):
 )
 def test_bad_input_gets_one_line(line, words, training, visor_cli):
     assert words in visor_cli.error(*line).splitlines()[-1]
+
+
+@pytest.mark.parametrize("line", [["eval", "--plot", "mine.png"], ["export", "--out", "mine.onnx"]])
+def test_a_file_of_the_users_is_never_overwritten(line, training, visor_cli, home):
+    (home / line[-1]).write_text("mine")
+    assert "did not write" in visor_cli.error(*line)
+    assert (home / line[-1]).read_text() == "mine"
 
 
 @pytest.mark.parametrize("point", [0, 3])

@@ -1,5 +1,7 @@
+import huggingface_hub
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 import hazesynth
@@ -52,3 +54,31 @@ def levels_only(import_photos):
 @pytest.fixture(scope="session")
 def metric(import_photos):
     return import_photos(["50", "200", "800", "3200"], visibility_unit="m")
+
+
+@pytest.fixture
+def offline(tmp_path, monkeypatch):
+    """No network, and nothing downloaded yet."""
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+
+
+@pytest.fixture
+def timm_resnet18():
+    """Blank weights of ResNet-18 without its classifier, under the names and in the shapes that timm publishes."""
+    weights = {}
+
+    def add(convolution, norm, outputs, inputs, size):
+        weights[f"{convolution}.weight"] = torch.zeros(outputs, inputs, size, size)
+        weights.update({f"{norm}.{name}": torch.ones(outputs) for name in ("weight", "running_var")})
+        weights.update({f"{norm}.{name}": torch.zeros(outputs) for name in ("bias", "running_mean")})
+        weights[f"{norm}.num_batches_tracked"] = torch.tensor(0)
+
+    add("conv1", "bn1", 64, 3, 7)
+    for stage, (inputs, outputs) in enumerate([(64, 64), (64, 128), (128, 256), (256, 512)], 1):
+        for block, layer in [(0, 1), (0, 2), (1, 1), (1, 2)]:
+            width = inputs if (block, layer) == (0, 1) else outputs
+            add(f"layer{stage}.{block}.conv{layer}", f"layer{stage}.{block}.bn{layer}", outputs, width, 3)
+        if stage > 1:
+            add(f"layer{stage}.0.downsample.0", f"layer{stage}.0.downsample.1", outputs, inputs, 1)
+    return weights

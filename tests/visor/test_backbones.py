@@ -1,26 +1,21 @@
-import huggingface_hub
 import pytest
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from torch import nn
+from torch.nn import functional
 
 import visor
-from visor.backbones import BACKBONES
-from visor.methods import METHODS
+from visor.backbones.pretrained import fetch
 from visor.network import Network
-from visor.settings import BACKBONE_NAMES, METHOD_NAMES
+from visor.registry import BACKBONES
 
 
-def test_the_command_line_offers_every_backbone_and_method():
-    assert (tuple(BACKBONES), tuple(METHODS)) == (BACKBONE_NAMES, METHOD_NAMES)
-
-
-@pytest.mark.parametrize("name", BACKBONE_NAMES)
+@pytest.mark.parametrize("name", list(BACKBONES))
 def test_every_weight_gets_a_gradient(name):
     torch.manual_seed(0)
     network = Network(visor.preset("fast", backbone=name), 9)
-    cells = torch.randint(256, (2, *network.backbone.pixels.shape), dtype=torch.uint8).sort(3).values
-    outputs = network(cells).outputs
+    images = torch.randint(256, (2, *network.backbone.pixels.shape), dtype=torch.uint8).sort(3).values
+    outputs, _ = network(images)
     outputs.square().sum().backward()
     assert outputs.shape == (2, 1)
     assert all(weight.grad.isfinite().all() and weight.grad.any() for weight in network.parameters())
@@ -47,19 +42,43 @@ def test_visnets_filters_drop_slow_waves_and_keep_fine_ones():
     assert (high_pass - 1.2 * fine)[..., 2:-2].abs().max() < 0.01
 
 
-def test_resnet_loads_published_weights_by_name(tmp_path, monkeypatch):
-    weights = {name: value + 1 for name, value in BACKBONES["resnet18"]().trunk.state_dict().items()}
-    save_file(weights | {"fc.bias": torch.zeros(1000)}, tmp_path / "model.safetensors")
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", lambda repository, name: tmp_path / name)
-    backbone = BACKBONES["resnet18"]()
-    assert "ImageNet" in backbone.start()
-    assert torch.equal(backbone.trunk.layer2[0].downsample[0].weight, weights["layer2.0.downsample.0.weight"])
+def literal_resnet18(weights, images):
+    """He et al.'s network, straight from the published weights."""
+
+    def layer(maps, convolution, norm, stride):
+        kernel = weights[f"{convolution}.weight"]
+        maps = functional.conv2d(maps, kernel, stride=stride, padding=kernel.shape[2] // 2)
+        names = ("running_mean", "running_var", "weight", "bias")
+        return functional.batch_norm(maps, *(weights[f"{norm}.{name}"] for name in names))
+
+    maps = functional.max_pool2d(layer(images, "conv1", "bn1", 2).relu(), 3, 2, 1)
+    for block in (f"layer{stage}.{index}" for stage in range(1, 5) for index in range(2)):
+        halves = f"{block}.downsample.0.weight" in weights
+        change = layer(maps, f"{block}.conv1", f"{block}.bn1", 1 + halves).relu()
+        shortcut = layer(maps, f"{block}.downsample.0", f"{block}.downsample.1", 2) if halves else maps
+        maps = (shortcut + layer(change, f"{block}.conv2", f"{block}.bn2", 1)).relu()
+    return maps
 
 
-def test_offline_resnet_trains_from_random_weights_and_says_so(levels_only, quick, tmp_path, monkeypatch):
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
-    notes, settings = [], quick(backbone="resnet18", epochs=1, train_fraction=0.1)
-    model = visor.train(levels_only.path, tmp_path / "run", settings, note=notes.append)
-    assert "random weights, since timm/resnet18.a1_in1k could not be fetched" in model.outcome.start
-    assert model.outcome.start in notes[1]
+@pytest.mark.parametrize("source", ["random", "published"])
+def test_resnet_computes_what_its_weights_were_trained_for(source, timm_resnet18, tmp_path):
+    torch.manual_seed(0)
+    folder, settings = tmp_path, visor.preset("fast", backbone="resnet18")
+    if source == "published":
+        try:
+            folder = fetch(settings.weights)
+        except visor.WeightsError as error:
+            pytest.skip(str(error))
+    else:
+        drawn = {name: value + 0.02 * torch.randn(value.shape) for name, value in timm_resnet18.items() if value.ndim}
+        save_file(timm_resnet18 | drawn | {"fc.bias": torch.zeros(1000)}, folder / "model.safetensors")
+    images, trunk = torch.randn(1, 3, 64, 64), Network(settings, 9, folder).backbone.trunk.eval()
+    expected = literal_resnet18(load_file(folder / "model.safetensors"), images)
+    assert expected.std() > 0.01
+    torch.testing.assert_close(trunk(images).last_hidden_state, expected, atol=1e-3, rtol=1e-3)
+
+
+def test_a_pretrained_backbone_never_starts_from_random_weights(levels_only, quick, tmp_path, offline):
+    with pytest.raises(visor.WeightsError, match=r"timm/resnet18.a1_in1k could not be fetched.*--weights"):
+        visor.train(levels_only.path, tmp_path / "run", quick(backbone="resnet18"))
+    assert not (tmp_path / "run" / "run.json").exists()

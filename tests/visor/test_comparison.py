@@ -45,6 +45,15 @@ def test_a_comparison_resumes_without_training_again(compared, small_indf):
     assert "Training" not in stages
 
 
+def test_a_table_that_was_edited_is_not_overwritten(small_indf, tmp_path):
+    grid = visor.Grid(epochs=1, backbones=["tiny"], methods=["interval"])
+    visor.compare(small_indf.path, tmp_path, grid)
+    (tmp_path / "tables.md").write_text("my notes")
+    with pytest.raises(OutputError, match=r"tables\.md: holds something"):
+        visor.compare(small_indf.path, tmp_path, grid)
+    assert (tmp_path / "tables.md").read_text() == "my notes"
+
+
 def test_other_folders_are_left_alone(compared, rooms, tmp_path):
     (tmp_path / "tables.md").touch()
     for out in (compared[0], tmp_path):

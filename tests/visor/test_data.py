@@ -2,6 +2,7 @@
 
 import errno
 import math
+import os
 
 import numpy as np
 import pytest
@@ -10,9 +11,9 @@ import torch
 import visor
 from hazesynth import InputError, OutputError
 from hazesynth.dataset.levels import Levels
-from visor.cache import cached_records
-from visor.data import TrainingData, split_for_validation
-from visor.scale import FogScale
+from visor.data.cache import cached_records
+from visor.data.scale import FogScale
+from visor.data.training_set import TrainingSet
 
 INDF = Levels(9, "beta", tuple(np.linspace(0, 4.5, 10).tolist()), "per unit")
 FHVI = Levels(6, "visibility", (0, 50, 100, 200, 500, 1000, math.inf), "m")
@@ -33,34 +34,29 @@ def test_beta_stays_within_the_levels():
     assert FogScale(INDF, "per unit").beta(torch.tensor([-99.0, 0, 99])).tolist() == [4.5, 2.25, 0]
 
 
-def rows_of(groups):
-    return [{"group": group, "frame": frame} for frame, group in enumerate(groups)]
+def test_a_bound_is_open_on_its_far_side_and_gives_no_exact_beta():
+    scale = FogScale(FHVI, "per metre")
+    rows = [{"level": 4, "beta": 0.01, "bound": bound} for bound in (None, ">", "<")]
+    labels, edges = visor.Labels.of(rows, scale), scale.edges
+    assert labels.low.tolist() == pytest.approx([edges[3], edges[3], edges[0]])
+    assert labels.high.tolist() == pytest.approx([edges[4], edges[6], edges[4]])
+    assert labels.position.isnan().tolist() == [False, True, True]
 
 
-def test_a_seeded_tenth_of_the_groups_validates():
-    rows = rows_of([f"room {index % 40}" for index in range(200)])
-    training, validation = ({rows[i]["group"] for i in part} for part in split_for_validation(rows, False, 0))
-    assert len(validation) == 4 and len(training) == 36
-    assert validation != {rows[i]["group"] for i in split_for_validation(rows, False, 1)[1]}
-
-
-def test_an_image_split_validates_on_a_tenth_of_the_images():
-    training, validation = split_for_validation(rows_of("aaaaabbbbbcccccdddddeeeee" * 8), True, 0)
-    assert len(validation) == 20 and sorted([*training, *validation]) == list(range(200))
-
-
-def test_one_camera_validates_on_consecutive_frames():
-    validation = split_for_validation(rows_of("a" * 100), False, 3)[1]
-    assert validation.diff().tolist() == [1] * 9
+def test_validation_is_a_seeded_share_of_whole_groups(small_indf, quick):
+    data, other = (TrainingSet(small_indf, quick(seed=seed, validation_share=0.3)) for seed in (0, 1))
+    training, validation = ({data.rows[i]["group"] for i in part} for part in (data.training, data.validation))
+    assert not training & validation and 0.2 < len(data.validation) / len(data.rows) < 0.4
+    assert data.validation.tolist() != other.validation.tolist()
 
 
 def test_the_paper_trains_on_every_image(rooms):
-    data = TrainingData(rooms, visor.preset("paper"))
+    data = TrainingSet(rooms, visor.preset("paper"))
     assert len(data.training) == len(rooms.split("train")) and not len(data.validation)
 
 
 def test_smaller_fractions_lie_within_larger_ones(rooms, quick):
-    small, large = (TrainingData(rooms, quick(train_fraction=share)) for share in (0.3, 0.6))
+    small, large = (TrainingSet(rooms, quick(train_fraction=share)) for share in (0.3, 0.6))
     assert len(small.training) == round(0.3 * 259) and torch.isin(small.training, large.training).all()
     assert torch.equal(small.validation, large.validation)
 
@@ -82,12 +78,25 @@ class TestCache:
         assert np.array_equal(records[torch.tensor([3, 0])], self.VALUES[[3, 0]])
 
     def files(self):
-        return [path for path in self.folder.iterdir() if not path.suffix]
+        return [path for path in self.folder.iterdir() if path.suffix == ".visor-records"]
 
     def test_each_key_is_decoded_once(self):
         for key in ("a", "b", "a"):
             self.read(key)
         assert self.decodings == 2
+
+    def test_the_least_recently_used_files_make_room(self, monkeypatch):
+        monkeypatch.setenv("VISOR_CACHE_GB", "6e-8")  # two files
+        self.folder.mkdir()
+        (own := self.folder / ("0" * 32)).write_bytes(bytes(100))
+        for key in "abac":
+            for path in self.folder.iterdir():  # a minute passes
+                os.utime(path, (0, path.stat().st_mtime - 60))
+            self.read(key)
+        self.read("a")
+        assert self.decodings == 3 and len(self.files()) == 2 and own.exists()
+        self.read("b")
+        assert self.decodings == 4
 
     @pytest.mark.parametrize("damage", [lambda data: data[:-1], lambda data: b"\x01" + data[1:], lambda data: b""])
     def test_a_damaged_file_is_decoded_again(self, damage):

@@ -9,29 +9,27 @@ import torch
 from safetensors.torch import load_file, save_file
 
 import visor
-from visor.distributed import Team, joined_team
-from visor.learner import Learner
+from visor.distributed import World, joined_world
 from visor.network import Network
+from visor.training.step import Trainer
 
 CPU = torch.device("cpu")
 LOOPBACK = ["--nproc-per-node=2", "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
 
 
-def gradients(team):
-    """Of VISOR-NET on a batch whose halves share no level, with the loss and the batch statistics."""
+def gradients(world):
+    """Of VISOR-NET on a batch whose halves share no level, with its loss. Only GPUs share batch statistics."""
     torch.manual_seed(0)
     settings = visor.preset("fast", backbone="fognet", cluster_weight=0.01)
-    learner = Learner(Network(settings, 9), settings, team, CPU, precision=torch.float32)
-    shape, level = learner.network.backbone.pixels.shape, torch.tensor([1, 2, 2, 7, 9, 9])
-    shared = {"cells": torch.randint(256, (6, *shape), dtype=torch.uint8).sort(3).values, "mirrored": level > 1}
+    trainer = Trainer(Network(settings, 9).eval(), settings, world, CPU, precision=torch.float32)
+    shape, level = trainer.network.backbone.pixels.shape, torch.tensor([1, 2, 2, 7, 9, 9])
+    shared = {"inputs": torch.randint(256, (6, *shape), dtype=torch.uint8).sort(3).values, "mirrored": level > 1}
     shared |= {"depth": torch.rand(6, 1, shape[1]).expand(6, *shape[:2]), "beta": 4.6 - level / 2}
     shared |= {"airlight": torch.full((6,), 255.0)}
-    batch = {name: team.share(values) for name, values in shared.items()}
-    loss = learner.loss(batch | dict.fromkeys(["level", "low", "high", "position"], level)).loss
-    loss.backward()
-    found = {name: weight.grad for name, weight in learner.network.named_parameters()}
-    found |= {name: values for name, values in learner.network.named_buffers() if "running" in name}
-    return {name: values.contiguous() for name, values in found.items()} | {"loss": loss.detach()}
+    batch = {name: world.shard(values) for name, values in shared.items()}
+    loss, _ = trainer.step(batch | dict.fromkeys(["level", "low", "high", "position"], level), 0)
+    found = {name: weight.grad for name, weight in trainer.network.named_parameters()}
+    return {name: values.contiguous() for name, values in found.items()} | {"loss": loss}
 
 
 def torchrun(*arguments):
@@ -43,7 +41,7 @@ def torchrun(*arguments):
 
 def test_two_processes_get_the_gradients_of_one(tmp_path):
     torchrun(__file__, tmp_path)
-    alone = gradients(Team())
+    alone = gradients(World())
     for rank in (0, 1):
         together = load_file(tmp_path / f"{rank}.safetensors")
         for name, values in alone.items():
@@ -68,5 +66,5 @@ def test_the_command_runs_under_torchrun_and_speaks_once(metric, tmp_path):
 
 
 if __name__ == "__main__":
-    with joined_team(CPU) as team:
-        save_file(gradients(team), f"{sys.argv[1]}/{team.rank}.safetensors")
+    with joined_world(CPU) as world:
+        save_file(gradients(world), f"{sys.argv[1]}/{world.rank}.safetensors")

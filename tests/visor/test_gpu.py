@@ -2,44 +2,43 @@ import pytest
 import torch
 
 import visor
-from visor.backbones import BACKBONES
-from visor.batches import Batches
-from visor.data import TrainingData
-from visor.distributed import Team
-from visor.learner import Learner
+from visor.data.batches import Batches
+from visor.data.training_set import TrainingSet
+from visor.distributed import World
 from visor.network import Network
-from visor.settings import BACKBONE_NAMES, METHOD_NAMES
+from visor.registry import BACKBONES, METHODS
+from visor.training.step import Trainer
 
 pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")]
 CUDA = torch.device("cuda", 0)
 
 
 def steps(dataset, settings, device, **options):
-    """The learner, and the batches of an epoch."""
-    data = TrainingData(dataset, settings)
+    """The trainer, and the batches of an epoch."""
+    data = TrainingSet(dataset, settings)
     data.load(BACKBONES[settings.backbone].pixels, device, lambda *_: None)
     torch.manual_seed(0)
-    return Learner(Network(settings, 9), settings, Team(), device, **options), iter(Batches(data, Team(), device))
+    return Trainer(Network(settings, 9), settings, World(), device, **options), iter(Batches(data, World(), device))
 
 
-@pytest.mark.parametrize("method", METHOD_NAMES)
+@pytest.mark.parametrize("method", list(METHODS))
 def test_replayed_steps_follow_the_cpus(method, rooms, quick):
     losses = []
     for device in (torch.device("cpu"), CUDA):
-        learner, batches = steps(rooms, quick(method=method), device, precision=torch.float32)
-        losses.append([learner.step(batch, 1e-4 * step).loss.item() for step, batch in enumerate(batches)])
+        trainer, batches = steps(rooms, quick(method=method), device, precision=torch.float32)
+        losses.append([trainer.step(batch, 1e-4 * step)[0].item() for step, batch in enumerate(batches)])
     assert losses[1] == pytest.approx(losses[0], rel=0.03)
 
 
 @pytest.mark.parametrize("share", [0, 0.4], ids=["streamed", "resident"])
 def test_no_step_waits_for_the_device(share, rooms, quick, monkeypatch):
-    monkeypatch.setattr("visor.cache.GPU_SHARE", share)
-    learner, batches = steps(rooms, quick("best", backbone="fognet", fresh_fog=True), CUDA)
+    monkeypatch.setattr("visor.data.cache.GPU_SHARE", share)
+    trainer, batches = steps(rooms, quick("best", backbone="fognet", fresh_fog=True), CUDA)
     for _ in range(3):
-        learner.step(next(batches), 1e-3)
+        trainer.step(next(batches), 1e-3)
     torch.cuda.set_sync_debug_mode("error")
     try:
-        losses = [learner.step(batch, 1e-3).loss for batch in batches]
+        losses = [trainer.step(batch, 1e-3)[0] for batch in batches]
     finally:
         torch.cuda.set_sync_debug_mode("default")
     assert torch.stack(losses).isfinite().all()
@@ -60,9 +59,9 @@ def test_each_precision_learns_and_resumes(generation, rooms, quick, tmp_path, m
     assert (on_gpu.estimated_betas - on_cpu.estimated_betas).abs().max() < 0.02
 
 
-@pytest.mark.parametrize("backbone", sorted(set(BACKBONE_NAMES) - {"ferm"}))
+@pytest.mark.parametrize("backbone", sorted(set(BACKBONES) - {"ferm"}))
 def test_every_backbone_can_be_replayed(backbone, rooms, quick):
-    learner, batches = steps(rooms, quick(backbone=backbone), CUDA)
+    trainer, batches = steps(rooms, quick(backbone=backbone), CUDA)
     batch = next(batches)
-    losses = [learner.step(batch, 1e-4).loss.item() for _ in range(12)]
+    losses = [trainer.step(batch, 1e-4)[0].item() for _ in range(12)]
     assert losses[-1] < losses[0]

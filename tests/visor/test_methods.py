@@ -8,12 +8,17 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from visor.methods import METHODS, Labels
+from visor import Labels, preset
+from visor.inference.intervals import Margin
 from visor.methods.pairwise import clustering_loss, pairwise_loss
-from visor.readout import AnchorMap, Margin, vote
-from visor.settings import METHOD_NAMES
+from visor.methods.readouts import AnchorMap, vote
+from visor.registry import METHODS
 
 LEVELS = st.lists(st.integers(1, 5), min_size=2, max_size=12)
+
+
+def five_levels(method):
+    return METHODS[method](5, preset("fast"))
 
 
 def normal(*shape):
@@ -68,7 +73,7 @@ def test_clustering_loss_and_its_gradient_are_equation_6(levels):
 def test_the_whole_loss_is_equation_7():
     levels, outputs, features = [1, 2, 2, 5, 5], normal(5, 1), 30 * normal(5, 4)
     expected = literal_pairwise(outputs[:, 0].tolist(), levels) + 0.001 * literal_clustering(features, levels)
-    assert METHODS["visor"](5, 0.001).loss(outputs, features, labels_for(levels)) == pytest.approx(expected)
+    assert five_levels("visor").loss(outputs, features, labels_for(levels)) == pytest.approx(expected)
 
 
 @given(LEVELS, st.integers(1, 15))
@@ -83,7 +88,7 @@ def test_the_vote_is_equation_8(levels, k):
 
 @given(LEVELS)
 def test_mocnn_asks_whether_the_level_is_above_each_k(levels):
-    method, outputs = METHODS["mocnn"](5), normal(len(levels), 4)
+    method, outputs = five_levels("mocnn"), normal(len(levels), 4)
     terms = [
         -math.log(sigmoid(row[k - 1]) if level > k else 1 - sigmoid(row[k - 1]))
         for row, level in zip(outputs.tolist(), levels, strict=True)
@@ -100,9 +105,9 @@ def test_cnnpor_is_softmax_and_a_margin_between_adjacent_levels(levels):
     softmax = sum(math.log(sum(map(math.exp, row[:5]))) - row[level - 1] for row, level in rows) / len(rows)
     hinges = [max(0, 1 + a[5] - b[5]) for a, low in rows for b, high in rows if high == low + 1] or [0]
     labels = labels_for(levels)
-    assert METHODS["classification"](5).loss(outputs[:, :5], outputs, labels) == pytest.approx(softmax, rel=1e-5)
+    assert five_levels("classification").loss(outputs[:, :5], outputs, labels) == pytest.approx(softmax, rel=1e-5)
     expected = softmax + sum(hinges) / len(hinges)
-    assert METHODS["cnnpor"](5).loss(outputs, outputs, labels) == pytest.approx(expected, rel=1e-5)
+    assert five_levels("cnnpor").loss(outputs, outputs, labels) == pytest.approx(expected, rel=1e-5)
 
 
 @given(LEVELS)
@@ -111,20 +116,20 @@ def test_interval_is_the_logistic_mass_between_the_edges(levels):
     for (centre, raw), level in zip(outputs.tolist(), levels, strict=True):
         spread = math.log1p(math.exp(raw)) + 0.03
         total -= math.log(sigmoid((level - 2.5 - centre) / spread) - sigmoid((level - 3.5 - centre) / spread))
-    loss = METHODS["interval"](5).loss(outputs, outputs, labels_for(levels))
+    loss = five_levels("interval").loss(outputs, outputs, labels_for(levels))
     assert loss == pytest.approx(total / len(levels), rel=1e-4)
 
 
 def test_regression_is_squared_error():
-    loss = METHODS["regression"](5).loss(torch.tensor([[0.9], [-0.1]]), None, labels_for([4, 1]))
+    loss = five_levels("regression").loss(torch.tensor([[0.9], [-0.1]]), None, labels_for([4, 1]))
     assert loss == pytest.approx((0 + 2**2) / 2)
 
 
-@pytest.mark.parametrize("name", METHOD_NAMES)
+@pytest.mark.parametrize("name", list(METHODS))
 @pytest.mark.parametrize("levels", [[3, 3, 3], [1, 5, 5]], ids=["one level", "missing levels"])
 @pytest.mark.parametrize("size", [1, 1000])
 def test_odd_batches_and_wild_outputs_give_finite_gradients(name, levels, size):
-    method = METHODS[name](5, 0.001)
+    method = five_levels(name)
     outputs = (size * normal(3, method.output_count)).requires_grad_()
     loss = method.loss(outputs, normal(3, 4), labels_for(levels))
     loss.backward()

@@ -12,9 +12,8 @@ import hazesynth
 import visor
 from hazesynth import InputError, OutputError
 from hazesynth.dataset.levels import Levels
-from visor.model import Estimates
-from visor.onnx_export import shrink_in_torch
-from visor.scale import FogScale
+from visor.data.scale import FogScale
+from visor.inference.model import Estimates
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +69,7 @@ def test_the_measures_are_the_papers():
     truths, betas = torch.tensor([0.2, 0.3, 2.2, 4.4]), torch.tensor([0.24, 0.55, 2.08, 3.4])
     position, never = scale.position(betas), torch.zeros(4, dtype=torch.bool)
     estimates = Estimates(position, torch.tensor([9, 9, 5, 3]), position, torch.full((4,), 0.3), never)
-    summary = visor.Evaluation(scale, estimates, torch.tensor([9, 9, 5, 1]), truths, never).summary()
+    summary = visor.Evaluation(scale, estimates, torch.tensor([9, 9, 5, 1]), truths, never, never).summary()
     assert (summary["accuracy"], summary["level_mae"], summary["within_one_level"]) == (0.75, 0.5, 0.75)
     assert summary["beta_mae"] == pytest.approx((0.04 + 0.25 + 0.12 + 1) / 4)
     assert (summary["accuracy_from_beta"], summary["interval_coverage"]) == (0.5, 0.5)
@@ -83,6 +82,17 @@ def test_the_measures_are_the_papers():
 def test_rooms_that_training_saw_are_counted(model, small_indf):
     assert visor.evaluate(model).summary()["images_of_seen_groups"] == 72
     assert visor.evaluate(model, small_indf.path).summary()["images_of_seen_groups"] == 0
+
+
+def test_frames_are_recognised_in_another_set_and_names_alone_are_not(nyu, write_nyu, quick, tmp_path):
+    def made(name, source, split, seed=0):
+        return hazesynth.make_dataset(source, "indf", tmp_path / name, settings={"split": {"by": split}}, seed=seed)
+
+    model = visor.train(made("all", nyu.path, "none").path, tmp_path / "run", quick(epochs=1))
+    again = visor.evaluate(model, made("again", nyu.path, "group", seed=1).path).summary()
+    assert again["images_of_seen_frames"] == again["images_of_seen_groups"] == again["images"]
+    write_nyu(tmp_path / "other.mat", edit=lambda images, depths: np.invert(images, images))  # the same rooms' names
+    assert not visor.evaluate(model, made("other", tmp_path / "other.mat", "group").path).seen.any()
 
 
 def test_a_set_with_other_labels_is_refused(model, levels_only, nyu, tmp_path):
@@ -98,7 +108,7 @@ def test_a_set_with_other_labels_is_refused(model, levels_only, nyu, tmp_path):
 
 
 def test_a_replaced_dataset_is_not_scored_unasked(model, small_indf, tmp_path):
-    moved = replace(model, record=replace(model.record, dataset=str(tmp_path / "set")))
+    moved = replace(model, record=model.record.replace(dataset=str(tmp_path / "set")))
     with pytest.raises(InputError, match="--data"):
         visor.evaluate(moved)
     shutil.copytree(small_indf.path, tmp_path / "set")
@@ -122,7 +132,8 @@ def test_onnx_answers_as_predict_does(backbone, method, metric, quick, tmp_path)
 
 def test_an_export_that_disagrees_is_not_written(model, tmp_path, monkeypatch):
     pytest.importorskip("onnxruntime")
-    monkeypatch.setattr("visor.onnx_export.shrink_in_torch", lambda image, cells: shrink_in_torch(image.flip(0), cells))
+    shrink = visor.PixelFormat.shrink_tensor
+    monkeypatch.setattr(visor.PixelFormat, "shrink_tensor", lambda self, image: shrink(self, image.flip(0)))
     with pytest.raises(OutputError, match="disagree"):
         visor.export_onnx(model, tmp_path / "model.onnx")
     assert not list(tmp_path.iterdir())

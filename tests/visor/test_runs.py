@@ -12,14 +12,14 @@ import torch
 
 import visor
 from hazesynth import InputError, OutputError
-from visor.runs import sole_writer
+from visor.runs.folder import sole_writer
 
 MODEL_FILES = ("weights.safetensors", "readout.safetensors")
 
 
 @pytest.fixture(autouse=True)
 def checkpoint_every_epoch(monkeypatch):
-    monkeypatch.setattr("visor.history._WORK_A_CHECKPOINT", 0)
+    monkeypatch.setattr("visor.training.history._WORK_A_CHECKPOINT", 0)
 
 
 def model_bytes(run):
@@ -36,7 +36,8 @@ def interrupt(dataset, run, settings, share=0.8):
 
 
 @pytest.mark.parametrize(
-    "changes", [{}, {"name": "best", "fresh_fog": True}, {"name": "paper", "backbone": "scnn", "train_fraction": 0.04}]
+    "changes",
+    [{}, {"method": "interval", "fresh_fog": True}, {"name": "paper", "backbone": "scnn", "train_fraction": 0.04}],
 )
 def test_a_resumed_run_equals_an_unbroken_one(changes, small_indf, quick, tmp_path):
     settings, notes = quick(epochs=3, **changes), []
@@ -145,13 +146,13 @@ def test_a_damaged_model_is_refused(name, damage, copy):
 @pytest.mark.parametrize(
     ("edit", "words"),
     [
-        (lambda record: record.update(format_version=2), "upgrade hazesynth"),
+        (lambda record: record.update(format_version=3), "upgrade hazesynth"),
         (lambda record: record.pop("levels"), "damaged"),
         (lambda record: record["levels"].update(count=10**12), "damaged"),
         (lambda record: record["levels"].update(count=9.0), "damaged"),
-        (lambda record: record["settings"].update(backbone="../../x"), "damaged"),
+        (lambda record: record["settings"].update(backbone="os:system"), "pass its class"),
         (lambda record: record["settings"].update(backbone="fognet"), "do not belong together"),
-        (lambda record: record["outcome"].update(groups=7), "damaged"),
+        (lambda record: record["outcome"].update(identities=7), "damaged"),
     ],
 )
 def test_an_edited_record_is_refused(edit, words, copy):
@@ -160,6 +161,13 @@ def test_an_edited_record_is_refused(edit, words, copy):
     (copy / "run.json").write_text(json.dumps(record))
     with pytest.raises(InputError, match=words):
         visor.load(copy)
+
+
+def test_a_loaded_model_keeps_no_file_mapped(copy):
+    if not (maps := Path("/proc/self/maps")).exists():
+        pytest.skip("only Linux lists a process's mappings")
+    model = visor.load(copy, device="cpu")
+    assert len(model.readout.library_scores) and str(copy) not in maps.read_text()
 
 
 class Touches:

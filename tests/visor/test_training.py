@@ -7,13 +7,14 @@ import torch
 import hazesynth
 import visor
 from hazesynth import InputError
-from visor.distributed import Team
-from visor.history import History
-from visor.learner import Learner, learning_rate
-from visor.methods import Labels
+from visor import Labels
+from visor.distributed import World
+from visor.hardware import choose_device
 from visor.network import Network
-from visor.runs import RunFolder
-from visor.settings import METHOD_NAMES
+from visor.registry import METHODS
+from visor.runs.folder import RunFolder
+from visor.training.history import History
+from visor.training.step import Trainer, learning_rate
 
 
 def losses(run):
@@ -31,7 +32,7 @@ def test_a_run_folder_holds_what_the_manual_lists(trained):
     assert names == {"run.json", "weights.safetensors", "readout.safetensors", "metrics.csv", "curves.png"}
 
 
-@pytest.mark.parametrize("method", METHOD_NAMES)
+@pytest.mark.parametrize("method", list(METHODS))
 def test_every_method_learns_visibility_in_metres(method, metric, quick, tmp_path):
     model = visor.train(metric.path, tmp_path, quick(method=method, epochs=8, batch_size=16))
     assert visor.evaluate(model).summary()["accuracy"] > 0.7
@@ -52,11 +53,11 @@ def test_levels_alone_train_and_give_no_beta(method, levels_only, quick, tmp_pat
 
 
 def test_fresh_fog_teaches_the_optical_depth(rooms, quick, tmp_path):
-    settings = quick("best", backbone="fognet", fresh_fog=True, remember_scenes=False, epochs=3, batch_size=16)
+    settings = quick("best", backbone="fognet", fresh_fog=True, epochs=3, batch_size=16)
     network = visor.train(rooms.path, tmp_path, settings, device="cpu").network
     pixels, errors = network.backbone.pixels, []
     for row in rooms.split("test")[:20]:
-        estimate = network(torch.from_numpy(pixels.shrink(rooms.image(row)))[None]).optical_depth
+        estimate = network(torch.from_numpy(pixels.shrink(rooms.image(row)))[None])[1].optical_depth
         errors.append(abs(estimate.mean().item() - row["beta"] * rooms.depth(row).mean()))
     assert sum(errors) / len(errors) < 0.25
 
@@ -65,12 +66,12 @@ def test_fresh_fog_teaches_the_optical_depth(rooms, quick, tmp_path):
 def test_a_step_takes_the_given_rate_in_every_precision(precision, quick):
     torch.manual_seed(0)
     settings, level = quick("paper", backbone="fognet"), torch.tensor([2, 7])
-    learner = Learner(Network(settings, 9), settings, Team(), torch.device("cpu"), precision=precision)
-    cells = torch.randint(256, (2, *learner.network.backbone.pixels.shape), dtype=torch.uint8).sort(3).values
-    before = learner.network.head.weight.clone()
+    trainer = Trainer(Network(settings, 9), settings, World(), torch.device("cpu"), precision=precision)
+    images = torch.randint(256, (2, *trainer.network.backbone.pixels.shape), dtype=torch.uint8).sort(3).values
+    before = trainer.network.head.weight.clone()
     for _ in range(12):  # float16 skips steps until its loss scale has come down
-        loss, outputs = learner.step({"cells": cells} | dict.fromkeys(Labels._fields, level), 0.02)
-        if change := (learner.network.head.weight - before).abs().max().item():
+        loss, outputs = trainer.step({"inputs": images} | dict.fromkeys(Labels._fields, level), 0.02)
+        if change := (trainer.network.head.weight - before).abs().max().item():
             break
     assert change == pytest.approx(0.02, rel=1e-3)  # Adam's first step is as long as its rate
     assert loss.isfinite() and outputs.dtype == torch.float32
@@ -90,23 +91,57 @@ def test_the_paper_keeps_the_last_epoch_and_gives_no_interval(small_indf, quick,
     assert model.predict(small_indf.image(small_indf.samples[0]))[0].beta_interval is None
 
 
+def test_a_presets_name_switches_nothing(small_indf, quick, tmp_path):
+    for name in ("paper", "mine"):
+        visor.train(small_indf.path, tmp_path / name, quick("paper").replace(preset=name), device="cpu")
+    assert losses(tmp_path / "paper") == losses(tmp_path / "mine")
+
+
+def test_on_a_cpu_the_first_line_says_how_long_training_takes(small_indf, tmp_path):
+    def stop(line):
+        raise KeyboardInterrupt(line)
+
+    with pytest.raises(
+        KeyboardInterrupt, match=r"Preset paper: .* Training will take roughly \d+ (minutes|hours|days)"
+    ):
+        visor.train(small_indf.path, tmp_path, visor.preset("paper", backbone="vgg16"), device="cpu", note=stop)
+
+
+def test_a_card_that_torch_cannot_use_is_named_with_a_way_out(monkeypatch):
+    def fail(device):
+        raise RuntimeError("CUDA error: no kernel image is available\nand advice on debugging")
+
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "set_device", fail)
+    with pytest.raises(InputError, match=r"cannot use cuda:0 \(CUDA error: no kernel image is available\).*cpu"):
+        choose_device("cuda")
+
+
+def test_an_apple_gpu_is_accepted_where_there_is_one(monkeypatch):
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+    with pytest.raises(InputError, match="no Apple GPU"):
+        choose_device("mps")
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    assert choose_device("mps").type == "mps"
+
+
 def test_the_default_preset_follows_the_device(monkeypatch):
     assert visor.preset(device="cpu").preset == "fast"
-    monkeypatch.setattr("visor.presets.choose_device", lambda name: torch.device("cuda"))
+    monkeypatch.setattr("visor.training.defaults.choose_device", lambda name: torch.device("cuda"))
     assert visor.preset().preset == "paper"
 
 
 def test_a_small_set_gets_more_epochs_unless_they_are_given():
-    assert visor.preset("fast").epoch_count(2) == 150
-    assert visor.preset("fast", epochs=3).epoch_count(2) == 3
+    assert visor.preset("fast").step_count(2) == 300
+    assert visor.preset("fast", epochs=3).step_count(2) == 6
 
 
 def test_the_last_epoch_is_kept_unless_an_earlier_one_is_clearly_better(tmp_path):
     history, network = History(RunFolder(tmp_path)), torch.nn.Linear(1, 1)
-    learner, kept = SimpleNamespace(network=network, state=dict), []
+    trainer, kept = SimpleNamespace(network=network, state=dict), []
     for wrong in (50, 20, 22, 40):
         network.bias.data.fill_(wrong)
-        history.add(learner, 1.0, (torch.arange(100) < wrong).long(), 1.0)
+        history.add(trainer, 1.0, (torch.arange(100) < wrong).long(), 1.0)
         kept.append(history.kept_epoch)
     assert kept == [1, 2, 3, 3] and history.kept_weights["bias"] == 22
 
@@ -129,7 +164,7 @@ def test_fine_tuning_starts_from_the_run_and_remembers_its_groups(trained, metri
     model = visor.train(metric.path, tmp_path, visor.preset(init=trained, epochs=1, learning_rate=1e-9), device="cpu")
     earlier = visor.load(trained, device="cpu")
     torch.testing.assert_close(list(model.network.backbone.parameters()), list(earlier.network.backbone.parameters()))
-    assert set(earlier.outcome.groups) <= set(model.outcome.groups)
+    assert set(earlier.outcome.identities) <= set(model.outcome.identities)
     with pytest.raises(InputError, match="its backbone is tiny"):
         visor.train(metric.path, tmp_path / "other", visor.preset(init=trained, backbone="fognet"))
 
@@ -154,7 +189,7 @@ def test_one_level_is_refused(small_indf, quick, tmp_path):
     "changes", [{"epochs": 0}, {"batch_size": 10**9}, {"learning_rate": float("nan")}, {"method": "x"}, {"seed": "1"}]
 )
 def test_bad_settings_are_named(changes):
-    with pytest.raises(InputError, match=next(iter(changes)).replace("_", " ")):
+    with pytest.raises(InputError, match=next(iter(changes))):
         visor.preset("fast", **changes)
 
 

@@ -1,39 +1,61 @@
 """What a backbone is, and the layers that several share."""
 
 from itertools import pairwise
-from typing import ClassVar, NamedTuple
+from pathlib import Path
+from typing import ClassVar, NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
-from ..pixels import PixelFormat
+from ..config import Settings
+from ..data.pixels import PixelFormat
+
+PAPER_RATE = 1e-4  # the paper's large networks diverge at the small networks' rate
 
 
-class Seen(NamedTuple):
-    features: Tensor  # the paper's Φ(x), a row an image
-    optical_depth: Tensor | None = None  # a coarse map of β·d, from backbones that estimate one
+class Features(NamedTuple):
+    """What a backbone finds in a batch."""
+
+    vector: Tensor  # the paper's Φ(x), a row an image
+    optical_depth: Tensor | None = None  # a coarse map of β·d, N×1×h×w, from backbones that estimate one
 
 
 class Backbone(nn.Module):
-    """`forward` takes cells as uint8, N×H×W×C, and gives `Seen`; `regressor` takes features to `width` values."""
+    """A feature extractor. `forward` takes uint8 images of N×H×W×C, as `pixels` describes, and gives `Features`.
 
-    pixels: ClassVar[PixelFormat]
+    `regressor` takes the features' vector to the `width` values that a method's head reads; `nn.Identity()` will do.
+    """
+
+    pixels: PixelFormat
     width: int
     regressor: nn.Module
 
-    def start(self) -> str:
-        """Load whatever weights a new run should start from, and say what they are."""
-        return "random weights"
+    highest_rate: ClassVar[float] = 1.0  # caps a preset's learning rate
+    map_weight: ClassVar[float] = 16.0  # of the optical depth's error, beside the method's loss
+    pretrained: ClassVar[str | None] = None  # the name of its usual weights on huggingface.co
+
+    @classmethod
+    def build(cls, settings: Settings, pretrained: Path | None) -> Self:
+        """The backbone for a run. `pretrained` is a folder of weights, or None if the run's own will be loaded."""
+        return cls()
+
+    def extra_loss(self, features: Features, true_optical_depth: Tensor | None) -> Tensor | None:
+        """Each image's loss beside the method's, if any. The true β·d, N×H×W, is known under fresh fog."""
+        if features.optical_depth is None or true_optical_depth is None:
+            return None
+        target = functional.adaptive_avg_pool2d(true_optical_depth[:, None], features.optical_depth.shape[2:])
+        return self.map_weight * (features.optical_depth - target).abs().mean((1, 2, 3))
 
 
-def centred(cells: Tensor) -> Tensor:
+def optical_density(images: Tensor) -> Tensor:
+    """−log(1 − H/256). Under white airlight, fog adds exactly β·d to it, whatever the surface behind."""
+    return -torch.log1p(images.float() / -256)
+
+
+def centred(images: Tensor) -> Tensor:
     """RGB in −1 to 1, as N×3×H×W, channels-last."""
-    return cells.permute(0, 3, 1, 2).contiguous(memory_format=torch.channels_last).float() / 127.5 - 1
-
-
-def planar(cells: Tensor) -> Tensor:
-    """A float copy, N×C×H×W, plane after plane: with a few channels last, a CPU cannot vectorise arithmetic."""
-    return cells.permute(0, 3, 1, 2).contiguous().float()
+    return images.permute(0, 3, 1, 2).contiguous(memory_format=torch.channels_last).float() / 127.5 - 1
 
 
 def convolution(inputs: int, outputs: int, size: int = 3, stride: int = 1, *, normalised: bool = True) -> nn.Sequential:

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..pixels import PixelFormat
-from .base import Backbone, Seen, centred, convolution, flattened, fully_connected
+from ..data.pixels import PixelFormat
+from .base import PAPER_RATE, Backbone, Features, centred, convolution, flattened, fully_connected
 
 _LOW_FREQUENCIES = 8  # cycles across the image, below which VisNet's FFT stream is empty
 
@@ -18,10 +18,11 @@ class Stack(Backbone):
     """Convolutions one after another on RGB."""
 
     pixels = PixelFormat(224, 224, samples=3)
+    highest_rate = PAPER_RATE
     layers: nn.Module
 
-    def forward(self, cells: Tensor) -> Seen:
-        return Seen(flattened(self.layers(centred(cells))))
+    def forward(self, images: Tensor) -> Features:
+        return Features(flattened(self.layers(centred(images))))
 
 
 class AlexNet(Stack):
@@ -50,6 +51,7 @@ class VisNet(Backbone):
 
     pixels = Stack.pixels
     width = 4096
+    highest_rate = PAPER_RATE
     kept_frequencies: Tensor
 
     def __init__(self) -> None:
@@ -70,11 +72,11 @@ class VisNet(Backbone):
         high_pass = image - functional.avg_pool2d(image, 5, 1, 2, count_include_pad=False)
         return [image, filtered.contiguous(memory_format=torch.channels_last), high_pass]
 
-    def forward(self, cells: Tensor) -> Seen:
-        image, filtered, high_pass = self.streams(centred(cells))
+    def forward(self, images: Tensor) -> Features:
+        image, filtered, high_pass = self.streams(centred(images))
         for first in (0, 3, 6):
             if first:
                 image = image + filtered + high_pass
             image = self.blocks[first](image)
             filtered, high_pass = self.blocks[first + 1](filtered), self.blocks[first + 2](high_pass)
-        return Seen(torch.cat([flattened(image), flattened(filtered + high_pass)], 1))
+        return Features(torch.cat([flattened(image), flattened(filtered + high_pass)], 1))

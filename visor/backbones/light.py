@@ -6,27 +6,23 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from ..pixels import BRIGHTEST, DARKEST, PixelFormat
-from .base import Backbone, Seen, convolution, fully_connected, planar
+from ..data.pixels import BRIGHTEST, DARKEST, PixelFormat, planar
+from .base import Backbone, Features, convolution, fully_connected, optical_density
 
 _CUES, _SUMMARY = 7, 4
 
 
-def veil(cells: Tensor) -> Tensor:
-    """−log(1 − H). Under white airlight, fog adds exactly β·d to it, whatever the surface behind."""
-    return -torch.log1p(cells.float() / -256)
+def fog_cues(images: Tensor) -> Tensor:
+    """N×7×H×W, channels-last: tint, the darkest pixel's density, the same above the image's least, texture, height.
 
-
-def fog_cues(cells: Tensor) -> Tensor:
-    """N×7×H×W, channels-last: tint, the darkest pixel's veil, the same above the image's least, texture, height.
-
-    Together they keep all that the cells hold, so other airlight and real photos lose nothing by them.
+    Together they keep all that the input holds, so other airlight and real photos lose nothing by them.
     """
-    planes = planar(cells)
-    darkest = veil(planes[:, DARKEST, None])
+    planes = planar(images)
+    darkest = optical_density(planes[:, DARKEST, None])
     texture = (planes[:, BRIGHTEST, None] - planes[:, DARKEST, None]).add_(0.5).log_()
-    height = torch.linspace(-1, 1, cells.shape[1], device=cells.device)[:, None].expand_as(darkest)
-    tint, beyond_nearest = veil(planes[:, :DARKEST]) - darkest, darkest - darkest.amin((2, 3), keepdim=True)
+    height = torch.linspace(-1, 1, images.shape[1], device=images.device)[:, None].expand_as(darkest)
+    tint = optical_density(planes[:, :DARKEST]) - darkest
+    beyond_nearest = darkest - darkest.amin((2, 3), keepdim=True)
     cues = torch.cat([2 * tint, darkest - 1.5, beyond_nearest, 0.7 * texture - 1, height], 1)
     return cues.contiguous(memory_format=torch.channels_last)
 
@@ -48,12 +44,12 @@ class Small(Backbone):
         self.layers = nn.Sequential(*(convolution(*channels, stride=stride) for channels, stride in shapes))
         self.regressor = fully_connected(2 * self.channels[-1], self.width)
 
-    def forward(self, cells: Tensor) -> Seen:
-        return Seen(pooled(self.layers(fog_cues(cells))))
+    def forward(self, images: Tensor) -> Features:
+        return Features(pooled(self.layers(fog_cues(images))))
 
 
 class Tiny(Small):
-    """A quarter of the cells, for grids of many runs and for large sets."""
+    """A quarter of the pixels, for grids of many runs and for large sets."""
 
     pixels = PixelFormat(56, 72, samples=8, extremes=True)
     channels, strides = (24, 48, 48, 96, 96), (2, 2, 1, 2, 1)
@@ -104,16 +100,16 @@ class FogNet(Backbone):
         self.correction = nn.Conv2d(32, 1, 1)
         self.regressor = _Regressor(2 * 128 + _SUMMARY, self.width)
 
-    def forward(self, cells: Tensor) -> Seen:
-        fine = self.fine(self.stem(fog_cues(cells)))
+    def forward(self, images: Tensor) -> Features:
+        fine = self.fine(self.stem(fog_cues(images)))
         middle = self.middle(fine)
         coarse = self.coarse(middle)
         whole = pooled(coarse)
         maps = self.up_fine(self.up_middle(coarse + self.context(whole)[..., None, None], middle), fine)
         # A patch's darkest pixel bounds its optical depth from above; the network learns by how much.
-        bound = veil(-functional.max_pool2d(-cells[:, None, ..., DARKEST].float(), 4))
+        bound = optical_density(-functional.max_pool2d(-images[:, None, ..., DARKEST].float(), 4))
         optical_depth = bound + self.correction(maps)
         values = optical_depth.flatten(1)
         farthest = (values * (4 * values).softmax(1)).sum(1)
         summary = torch.stack([bound.amin((1, 2, 3)), values.mean(1), values.std(1), farthest], 1)
-        return Seen(torch.cat([whole, summary], 1), optical_depth)
+        return Features(torch.cat([whole, summary], 1), optical_depth)

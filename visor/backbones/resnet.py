@@ -1,61 +1,55 @@
-"""ResNet-18, starting from ImageNet weights where they can be had."""
+"""ResNet-18, starting from ImageNet weights."""
+
+import re
+from pathlib import Path
+from typing import Self
 
 import torch
 from safetensors.torch import load_file
-from torch import Tensor, nn
-from torch.nn import functional
+from torch import Tensor
+from transformers import ResNetConfig, ResNetModel
 
-from ..pixels import PixelFormat
-from .base import Backbone, Seen, fully_connected
-from .light import veil
+from ..config import Settings
+from ..data.pixels import PixelFormat
+from .base import Backbone, Features, fully_connected, optical_density
+from .pretrained import WEIGHTS_FILE
 
-PRETRAINED = "timm/resnet18.a1_in1k"
+_LAYERS = {"conv": "convolution", "bn": "normalization"}
 
 
-class _Block(nn.Module):
-    """The attributes' names are those of the published weights."""
-
-    def __init__(self, inputs: int, outputs: int) -> None:
-        super().__init__()
-        stride = outputs // inputs
-        self.conv1, self.bn1 = nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False), nn.BatchNorm2d(outputs)
-        self.conv2, self.bn2 = nn.Conv2d(outputs, outputs, 3, 1, 1, bias=False), nn.BatchNorm2d(outputs)
-        shortcut = [nn.Conv2d(inputs, outputs, 1, stride, bias=False), nn.BatchNorm2d(outputs)] if stride > 1 else []
-        self.downsample = nn.Sequential(*shortcut)
-
-    def forward(self, maps: Tensor) -> Tensor:
-        change = self.bn2(self.conv2(functional.relu(self.bn1(self.conv1(maps)))))
-        return functional.relu(self.downsample(maps) + change)
+def from_timm(name: str) -> str:
+    """What transformers calls a weight that timm and torchvision call `name`."""
+    name = re.sub(r"^(conv|bn)1", lambda found: f"embedder.embedder.{_LAYERS[found[1]]}", name)
+    name = re.sub(r"^layer(\d)", lambda found: f"encoder.stages.{int(found[1]) - 1}.layers", name)
+    name = re.sub(r"(conv|bn)(\d)", lambda found: f"layer.{int(found[2]) - 1}.{_LAYERS[found[1]]}", name)
+    return name.replace("downsample.0", "shortcut.convolution").replace("downsample.1", "shortcut.normalization")
 
 
 class ResNet18(Backbone):
-    """It sees the veil with each image's mean taken out, much as a clear photo; the regressor gets the mean back."""
+    """It sees the optical density less each image's mean, much as a clear photo; the regressor gets the mean back."""
 
     pixels = PixelFormat(128, 160, samples=4)
     width = 256
+    highest_rate = 1e-3  # a higher one loses what the weights knew
+    pretrained = "timm/resnet18.a1_in1k"
 
     def __init__(self) -> None:
         super().__init__()
-        self.trunk = nn.Sequential()
-        self.trunk.conv1, self.trunk.bn1 = nn.Conv2d(3, 64, 7, 2, 3, bias=False), nn.BatchNorm2d(64)
-        self.trunk.pool = nn.Sequential(nn.ReLU(inplace=True), nn.MaxPool2d(3, 2, 1))
-        for number, (inputs, outputs) in enumerate([(64, 64), (64, 128), (128, 256), (256, 512)], 1):
-            self.trunk.add_module(f"layer{number}", nn.Sequential(_Block(inputs, outputs), _Block(outputs, outputs)))
+        self.trunk = ResNetModel(ResNetConfig(layer_type="basic", depths=[2] * 4, hidden_sizes=[64, 128, 256, 512]))
         self.regressor = fully_connected(512 + 3, self.width)
 
-    def start(self) -> str:
-        from huggingface_hub import hf_hub_download
+    @classmethod
+    def build(cls, settings: Settings, pretrained: Path | None) -> Self:
+        backbone = cls()
+        if pretrained:
+            published = load_file(pretrained / WEIGHTS_FILE)
+            weights = {from_timm(name): value for name, value in published.items() if not name.startswith("fc.")}
+            backbone.trunk.load_state_dict(weights)
+        return backbone
 
-        try:
-            weights = load_file(hf_hub_download(PRETRAINED, "model.safetensors"))
-        except OSError as error:
-            return f"{super().start()}, since {PRETRAINED} could not be fetched ({type(error).__name__})"
-        self.trunk.load_state_dict({name: value for name, value in weights.items() if not name.startswith("fc.")})
-        return f"the ImageNet weights {PRETRAINED}"
-
-    def forward(self, cells: Tensor) -> Seen:
-        veils = veil(cells).permute(0, 3, 1, 2)
-        values = veils.flatten(1)
+    def forward(self, images: Tensor) -> Features:
+        density = optical_density(images).permute(0, 3, 1, 2)
+        values = density.flatten(1)
         summary = torch.stack([values.mean(1), values.amin(1), values.std(1)], 1)
-        features = self.trunk(1.5 * (veils - summary[:, 0, None, None, None])).mean((2, 3))
-        return Seen(torch.cat([features, summary], 1))
+        maps = self.trunk(1.5 * (density - summary[:, 0, None, None, None])).last_hidden_state
+        return Features(torch.cat([maps.mean((2, 3)), summary], 1))

@@ -2,7 +2,7 @@
 
 from torch import nn
 
-from ..pixels import PixelFormat
+from ..data.pixels import PixelFormat
 from .base import convolution, fully_connected
 from .classic import Stack
 

@@ -1,17 +1,5 @@
-"""The ways to learn from fog labels. Any method combines with any backbone."""
+"""The ways to learn from fog labels, named in `visor.registry`. Any method combines with any backbone."""
 
-from .base import Labels, Method
-from .classes import Classification, Cnnpor, Mocnn
-from .pairwise import VisorNet
-from .regression import Interval, Regression
+from .base import Method
 
-METHODS: dict[str, type[Method]] = {
-    "visor": VisorNet,
-    "classification": Classification,
-    "mocnn": Mocnn,
-    "cnnpor": Cnnpor,
-    "regression": Regression,
-    "interval": Interval,
-}
-
-__all__ = ["METHODS", "Labels", "Method"]
+__all__ = ["Method"]

@@ -1,46 +1,47 @@
-"""What a method is: the size of a head, a loss, and a way to read the head's outputs."""
+"""What a method is: a head, a loss, and a read-out."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import ClassVar, Literal, NamedTuple
+from typing import ClassVar
 
-from torch import Tensor
+from torch import Tensor, nn
 
-
-class Labels(NamedTuple):
-    """What is known of each image. Positions are on the set's `FogScale`."""
-
-    level: Tensor  # from 1, the densest fog
-    low: Tensor  # the positions of the level's edges
-    high: Tensor
-    position: Tensor  # of the exact β; NaN where there is none
+from ..config import Settings
+from ..data.labels import Labels
+from ..data.scale import FogScale
+from .readouts import Readout
 
 
-@dataclass(frozen=True)
 class Method(ABC):
-    """Losses use masks in place of selections, so that shapes are fixed and no step waits for the device."""
+    """A way to learn from labels. Unless a method says otherwise, its one output is a position on the fog scale.
 
-    level_count: int
-    cluster_weight: float = 0.0
+    Losses use masks in place of selections, so that shapes are fixed and no step waits for the device.
+    """
 
-    # Where the level comes from: `self.level`, a vote among training images of like score, or the score's
-    # place on the scale. Any other score reaches the scale through anchors.
-    level_from: ClassVar[Literal["outputs", "neighbours", "scale"]]
+    needs_beta: ClassVar[bool] = False  # whether every training image must have an exact β
+    own_settings: ClassVar[tuple[str, ...]] = ()  # the fields that only this method reads, for a grid to vary
+
+    def __init__(self, level_count: int, settings: Settings) -> None:
+        self.level_count, self.settings = level_count, settings
 
     @property
     def output_count(self) -> int:
         return 1
 
+    def head(self, width: int) -> nn.Module:
+        """The layer from a backbone's `width` values to the outputs."""
+        return nn.Linear(width, self.output_count)
+
     @abstractmethod
     def loss(self, outputs: Tensor, features: Tensor, labels: Labels) -> Tensor:
-        """The loss of a batch, from the head's outputs and the backbone's features Φ(x)."""
+        """The loss of a batch, from the head's outputs and the backbone's features Φ(x): each has a row an image."""
 
     def score(self, outputs: Tensor) -> Tensor:
         """A number for each image that rises toward clear air."""
         return outputs[:, 0]
 
-    def level(self, outputs: Tensor) -> Tensor:
-        raise NotImplementedError(f"{type(self).__name__} takes its level from the {self.level_from}")
+    def readout(self, scale: FogScale) -> Readout:
+        """What takes the outputs to levels and positions, not yet fitted."""
+        return Readout(scale, self.score)
 
 
 def masked_mean(values: Tensor, mask: Tensor) -> Tensor:

@@ -1,16 +1,29 @@
 """The paper's rivals that treat levels as classes."""
 
+from abc import abstractmethod
+
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from .base import Labels, Method, masked_mean
+from ..data.labels import Labels
+from ..data.scale import FogScale
+from .base import Method, masked_mean
+from .readouts import ClassReadout, Readout
 
 
-class Classification(Method):
+class _Classifier(Method):
+    """Its outputs name a level, and its score reaches β through anchors."""
+
+    @abstractmethod
+    def level(self, outputs: Tensor) -> Tensor: ...
+
+    def readout(self, scale: FogScale) -> Readout:
+        return ClassReadout(scale, self.score, self.settings.anchors, self.level)
+
+
+class Classification(_Classifier):
     """Softmax over the levels, blind to their order."""
-
-    level_from = "outputs"
 
     @property
     def output_count(self) -> int:
@@ -44,10 +57,8 @@ class Cnnpor(Classification):
         return outputs[:, -1]
 
 
-class Mocnn(Method):
+class Mocnn(_Classifier):
     """A yes-or-no output for each "is the level above k?" (Niu et al. 2016)."""
-
-    level_from = "outputs"
 
     @property
     def output_count(self) -> int:

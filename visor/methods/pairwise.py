@@ -4,16 +4,23 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from .base import Labels, Method, masked_mean
+from ..data.labels import Labels
+from ..data.scale import FogScale
+from .base import Method, masked_mean
+from .readouts import NeighbourReadout, Readout
 
 
 class VisorNet(Method):
-    level_from = "neighbours"
+    own_settings = ("cluster_weight", "neighbours")
 
     def loss(self, outputs: Tensor, features: Tensor, labels: Labels) -> Tensor:
         """Equation 7."""
         loss = pairwise_loss(self.score(outputs), labels.level)
-        return loss + self.cluster_weight * clustering_loss(features, labels.level) if self.cluster_weight else loss
+        weight = self.settings.cluster_weight
+        return loss + weight * clustering_loss(features, labels.level) if weight else loss
+
+    def readout(self, scale: FogScale) -> Readout:
+        return NeighbourReadout(scale, self.score, self.settings.anchors, self.settings.neighbours)
 
 
 def pairwise_loss(scores: Tensor, levels: Tensor) -> Tensor:

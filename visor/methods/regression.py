@@ -4,7 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from .base import Labels, Method
+from ..data.labels import Labels
+from .base import Method
 
 LEAST_SPREAD = 0.03  # of a level; without a floor, a few well-learnt images would rule the gradient
 
@@ -12,7 +13,7 @@ LEAST_SPREAD = 0.03  # of a level; without a floor, a few well-learnt images wou
 class Regression(Method):
     """Squared error against every image's exact β."""
 
-    level_from = "scale"
+    needs_beta = True
 
     def loss(self, outputs: Tensor, features: Tensor, labels: Labels) -> Tensor:
         return functional.mse_loss(self.score(outputs), labels.position)
@@ -20,8 +21,6 @@ class Regression(Method):
 
 class Interval(Method):
     """The likelihood of the level's interval under a logistic distribution, whose centre and spread are outputs."""
-
-    level_from = "scale"
 
     @property
     def output_count(self) -> int:

@@ -1,18 +1,16 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
 
 import hazesynth
 import visor
-from visor.fog_line import fit_line
-from visor.scenes import MOST_A_SCENE, worth_remembering
+from visor.inference.memory import MOST_A_SCENE, fit_line, worth_remembering
+from visor.presets import PRESETS
 
 
 @pytest.fixture(scope="module")
 def model(rooms, quick, tmp_path_factory):
-    return visor.train(rooms.path, tmp_path_factory.mktemp("best"), quick("best"))
+    return visor.train(rooms.path, tmp_path_factory.mktemp("best"), quick("best", remember_scenes=True))
 
 
 def test_places_are_beta_when_a_view_holds_black_and_its_depth_reaches_one():
@@ -23,7 +21,7 @@ def test_places_are_beta_when_a_view_holds_black_and_its_depth_reaches_one():
 
 
 def test_known_views_are_read_far_better_than_the_network_reads_them(model):
-    remembering, alone = (visor.evaluate(m).summary() for m in (model, replace(model, memory=None)))
+    remembering, alone = (visor.evaluate(m).summary() for m in (model, model.plain))
     assert remembering["images_remembered"] > 60 and alone["images_remembered"] == 0
     assert remembering["beta_mae"] < min(0.1, alone["beta_mae"] / 2)
 
@@ -35,7 +33,7 @@ def test_other_views_and_patchy_fog_go_to_the_network(model, rooms, small_indf):
     patchy = hazesynth.add_fog(clear, depth * np.linspace(0.3, 1.7, depth.shape[1], dtype=np.float32), 1.7)
     others = [small_indf.image(small_indf.samples[0]), known[::-1], patchy]
     assert model.predict(known)[0].remembered and model.predict(known)[0].beta == pytest.approx(1.7, abs=0.15)
-    assert model.predict(others) == replace(model, memory=None).predict(others)
+    assert model.predict(others) == model.plain.predict(others)
 
 
 def test_a_training_image_comes_back_in_its_own_level(model):
@@ -44,10 +42,14 @@ def test_a_training_image_comes_back_in_its_own_level(model):
 
 
 def test_no_memory_is_kept_where_validation_cannot_vouch_for_it(small_indf, quick, tmp_path):
-    assert visor.train(small_indf.path, tmp_path, quick("best", epochs=1)).memory is None
+    assert type(visor.train(small_indf.path, tmp_path, quick("best", epochs=1, remember_scenes=True))) is visor.Model
+
+
+def test_no_preset_remembers_scenes():
+    assert not any(values.get("remember_scenes") for values in PRESETS.values())
 
 
 def test_the_memory_is_bounded(monkeypatch):
-    monkeypatch.setattr("visor.scenes.MOST_SCENES", 2)
+    monkeypatch.setattr("visor.inference.memory.MOST_SCENES", 2)
     frames = torch.arange(300) % 3
     assert frames[worth_remembering(frames, torch.arange(300))].bincount().tolist() == [MOST_A_SCENE] * 2

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from hazesynth._io.files import write_file
 
-from .errors import RunError
+from ..errors import RunError
 
 Tensors = dict[str, Tensor]
 
@@ -30,7 +30,8 @@ def read_tensors(path: Path) -> tuple[Tensors, Any]:
     try:
         with safetensors.safe_open(path, "pt") as file:
             checksum, _, text = (file.metadata() or {}).get("visor", "").partition(" ")
-            tensors = {name: file.get_tensor(name) for name in file.offset_keys()}
+            # Copies, since a tensor would keep the file mapped, and Windows cannot replace a mapped file.
+            tensors = {name: file.get_tensor(name).clone() for name in file.offset_keys()}
     except (safetensors.SafetensorError, FileNotFoundError) as error:
         raise RunError(f"{path}: missing or damaged ({error})") from error
     if checksum != _checksum(tensors, text):

@@ -2,69 +2,21 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
-from operator import index
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from hazesynth._io.files import StrPath, locked, read_json, refuse_occupied, write_json
-from hazesynth.dataset.levels import Levels
 from hazesynth.errors import InputError, OutputError
 
-from .errors import RunError
-from .scale import FogScale
-from .settings import Settings
+from ..errors import RunError
+from .migration import upgrade_record, upgrade_weights
+from .record import Record
+from .tensor_files import Tensors, read_tensors
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_FORMAT = "visor run"
 _LOCK = ".lock"
 _PARTIAL = ".????????.partial*"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Outcome:
-    """How training went."""
-
-    start: str  # the weights that it began with, in words
-    device: str
-    epochs: int
-    kept_epoch: int
-    seconds: float
-    training_images: int
-    validation_images: int
-    validation: dict[str, float]  # the network's scores on those, if any
-    groups: list[str]  # every room or camera that the model has seen
-
-
-@dataclass(frozen=True, kw_only=True)
-class Record:
-    """The content of run.json. A run is finished once it has an outcome."""
-
-    settings: Settings
-    dataset: str
-    fingerprint: str
-    levels: Levels
-    beta_unit: str | None
-    outcome: Outcome | None = None
-
-    @property
-    def scale(self) -> FogScale:
-        return FogScale(self.levels, self.beta_unit)
-
-    def to_json(self) -> dict[str, Any]:
-        levels = self.levels.to_json() | {"contrast": self.levels.contrast}
-        return {"format": "visor run", "format_version": FORMAT_VERSION, **asdict(self), "levels": levels}
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> Self:
-        levels, outcome = stored["levels"], stored["outcome"] and Outcome(**stored["outcome"])
-        return cls(
-            settings=Settings(**stored["settings"]),
-            dataset=str(stored["dataset"]),
-            fingerprint=stored["fingerprint"],
-            levels=Levels.from_json(levels | {"count": index(levels["count"])}, float(levels["contrast"])),
-            beta_unit=stored["beta_unit"],
-            outcome=outcome and replace(outcome, groups=[str(group) for group in outcome.groups]),
-        )
 
 
 class RunFolder:
@@ -79,18 +31,27 @@ class RunFolder:
         self.log = self.path / "metrics.csv"
         self.curves = self.path / "curves.png"
 
-    def record(self) -> Record:
+    def _stored(self) -> tuple[int, dict[str, Any]]:
+        """The format's version, and the rest of run.json."""
         if not self.record_file.is_file():
             raise RunError(f"{self.path}: " + ("not a run (no run.json)" if self.path.exists() else "no such run"))
         stored = read_json(self.record_file)
-        if stored.get("format") != "visor run" or not isinstance(version := stored.get("format_version"), int):
+        if stored.pop("format", None) != _FORMAT or not isinstance(version := stored.pop("format_version", None), int):
             raise RunError(f"{self.record_file}: not written by visor")
         if version > FORMAT_VERSION:
             raise RunError(f"{self.record_file}: format version {version} is too new; upgrade hazesynth")
+        return version, stored
+
+    @property
+    def _is_format_1(self) -> bool:
+        return self._stored()[0] == 1
+
+    def record(self) -> Record:
+        version, stored = self._stored()
         try:
-            return Record.from_json(stored)
+            return Record(**upgrade_record(stored) if version == 1 else stored)
         except (KeyError, TypeError, ValueError) as error:
-            raise RunError(f"{self.record_file}: damaged ({error!r})") from error
+            raise RunError(f"{self.record_file}: damaged ({error})") from error
 
     def finished_record(self) -> Record:
         record = self.record()
@@ -99,7 +60,11 @@ class RunFolder:
         return record
 
     def write_record(self, record: Record) -> None:
-        write_json(self.record_file, record.to_json())
+        write_json(self.record_file, {"format": _FORMAT, "format_version": FORMAT_VERSION, **record.model_dump()})
+
+    def read_weights(self, record: Record) -> Tensors:
+        weights, _ = read_tensors(self.weights)
+        return upgrade_weights(record.settings.backbone, weights) if self._is_format_1 else weights
 
     def has_finished(self, wanted: Record) -> bool:
         """Whether the `wanted` run is here and complete. Any other work that is here raises `OutputError`."""
@@ -110,7 +75,13 @@ class RunFolder:
             found = self.record()
         except InputError as error:
             raise OutputError(f"{error}; choose another --out") from error
-        old, new = asdict(found.settings), asdict(wanted.settings)
+        if self._is_format_1 and not found.outcome and self.checkpoint.exists():
+            # Resuming would validate on images that its first epochs trained on.
+            raise OutputError(
+                f"{self.path}: holds an unfinished run of an earlier release, which chose other validation images; "
+                "finish it with that release, choose another --out, or delete it"
+            )
+        old, new = dict(found.settings), dict(wanted.settings)
         changes = [f"{name.replace('_', ' ')} {old[name]}, not {new[name]}" for name in old if old[name] != new[name]]
         changes += ["other data"] * (found.fingerprint != wanted.fingerprint)
         if changes and (found.outcome or self.checkpoint.exists()):

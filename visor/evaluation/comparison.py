@@ -12,15 +12,19 @@ from hazesynth._runtime.parallel import Note, Progress, silent
 from hazesynth.dataset.reader import open_dataset
 from hazesynth.errors import InputError, OutputError
 
-from .comparison_report import Entry, Trial, write_report
-from .data import TrainingData, labelled_rows
-from .evaluation import evaluate
-from .history import read_log
-from .methods import METHODS
-from .presets import preset
-from .runs import RunFolder, refuse_foreign, sole_writer
-from .settings import PAPER_METHODS, Settings
-from .training import train
+from ..backbones import Backbone
+from ..config import Settings
+from ..data.labels import labelled_rows
+from ..data.training_set import TrainingSet
+from ..methods import Method
+from ..methods.readouts import NeighbourReadout
+from ..registry import METHODS, PAPER_METHODS
+from ..runs.folder import RunFolder, refuse_foreign, sole_writer
+from ..training.defaults import preset
+from ..training.history import read_log
+from ..training.job import train
+from .comparison_report import Entry, Trial, check_report, write_report
+from .scoring import evaluate
 
 MOST_TRIALS = 1000
 _MARKER = "comparison.json"
@@ -32,33 +36,27 @@ class Grid:
 
     preset: str = "fast"
     epochs: int | None = None
-    backbones: Sequence[str | None] = (None,)
-    methods: Sequence[str] = PAPER_METHODS
+    backbones: Sequence[str | type[Backbone] | None] = (None,)
+    methods: Sequence[str | type[Method]] = PAPER_METHODS
     cluster_weights: Sequence[float | None] = (None,)
     neighbours: Sequence[int | None] = (None,)
     train_fractions: Sequence[float] = (1.0,)
     seeds: Sequence[int] = (0,)
 
-    def runs(self) -> dict[Settings, list[int]]:
+    def runs(self, device: str | None = None) -> dict[Settings, list[int]]:
         """Each run's settings, with the values of k to score it with: those need no training of their own."""
         if not 0 < math.prod(map(len, astuple(self)[2:])) <= MOST_TRIALS:
             raise InputError(f"a grid holds 1 to {MOST_TRIALS} combinations")
-        neighbours = list(dict.fromkeys(preset(self.preset, neighbours=k).neighbours for k in self.neighbours))
         runs = {}
         for backbone, method, weight, fraction, seed in product(
             self.backbones, self.methods, self.cluster_weights, self.train_fractions, self.seeds
         ):
-            votes = method in METHODS and METHODS[method].level_from == "neighbours"
+            own = METHODS[METHODS.name_of(method)].own_settings
             changes: dict[str, Any] = {"backbone": backbone, "method": method, "train_fraction": fraction, "seed": seed}
-            # A memory of scenes would answer for every method alike, and hide their differences.
-            settings = preset(
-                self.preset,
-                epochs=self.epochs,
-                cluster_weight=weight if votes else None,
-                remember_scenes=False,
-                **changes,
-            )
-            runs[settings] = neighbours if votes else [settings.neighbours]
+            changes |= {"epochs": self.epochs, "cluster_weight": weight if "cluster_weight" in own else None}
+            wanted = self.neighbours if "neighbours" in own else [None]
+            neighbours = [preset(self.preset, device=device, neighbours=k, **changes).neighbours for k in wanted]
+            runs[preset(self.preset, device=device, **changes)] = list(dict.fromkeys(neighbours))
         return runs
 
 
@@ -68,18 +66,20 @@ def compare(
     grid: Grid | None = None,
     *,
     device: str | None = None,
+    cuda_graphs: bool = True,
     progress: Progress = silent,
     note: Note = str,
 ) -> list[dict[str, Any]]:
     """Train and score a grid in `out`, and write its tables and pictures there. Return a row for each score.
 
     Runs that are there already are kept, so the same call resumes, and a wider grid adds to a narrower one.
+    The other parameters are those of `visor.train`.
     """
-    out, data, runs = Path(out), open_dataset(dataset), (grid or Grid()).runs()
+    out, data, runs = Path(out), open_dataset(dataset), (grid or Grid()).runs(device)
     if not labelled_rows(data, "test"):
         raise InputError(f"{data.path}: has no test split to compare on")
     for settings in runs:  # what would stop the last run should stop the first
-        TrainingData(data, settings)
+        TrainingSet(data, settings)
     marker = {"format": "visor comparison", "fingerprint": data.fingerprint}
     if not (out / _MARKER).exists():
         refuse_foreign(out)
@@ -88,13 +88,15 @@ def compare(
 
     trials = []
     with sole_writer(out):
+        check_report(out)
         write_json(out / _MARKER, marker)
         for number, (settings, neighbours) in enumerate(runs.items(), 1):
             folder = RunFolder(out / "runs" / _name(settings))
             note(f"Run {number} of {len(runs)}: {folder.path}")
-            model = train(dataset, folder.path, settings, device=device, progress=progress)
+            model = train(dataset, folder.path, settings, device=device, cuda_graphs=cuda_graphs, progress=progress)
             for k in neighbours:
-                model.readout.neighbours = k
+                if isinstance(model.readout, NeighbourReadout):
+                    model.readout.neighbours = k
                 evaluation = evaluate(model, dataset, progress=progress)
                 trials.append(Trial(Entry.of(settings, k), settings.seed, model.outcome, read_log(folder), evaluation))
         write_report(out, trials)

@@ -5,7 +5,6 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
-from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -13,28 +12,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from hazesynth._io.files import StrPath, replacing
+from hazesynth._io.files import StrPath
+from hazesynth._io.outputs import check_output, writing_output
 from hazesynth.dataset.levels import beta_for
 from hazesynth.errors import InputError, OutputError
 
 from .model import Model
-from .pixels import PixelFormat, spread
 
 _PROBE_SIZES = ((480, 640), (97, 333), (1080, 720), (3, 2))
 _TOLERANCE = 2e-3
-
-
-def shrink_in_torch(image: Tensor, pixels: PixelFormat) -> Tensor:
-    """`PixelFormat.shrink` to the bit, in operations that ONNX has."""
-    height, width, samples = pixels.height, pixels.width, pixels.samples
-    rows, columns = torch.arange(height * samples), torch.arange(width * samples)
-    sampled = image.index_select(0, spread(rows, image.shape[0])).index_select(1, spread(columns, image.shape[1]))
-    cells = sampled.float().view(height, samples, width, samples, 3)
-    planes = [torch.floor((cells.sum((1, 3)) + (samples**2 // 2 + 0.5)) / samples**2)]
-    if pixels.extremes:
-        dark = cells.amin(4, keepdim=True)
-        planes += [dark.amin((1, 3)), dark.amax((1, 3))]
-    return torch.cat(planes, 2).to(torch.uint8)
 
 
 class _Whole(nn.Module):
@@ -44,8 +30,8 @@ class _Whole(nn.Module):
 
     def forward(self, image: Tensor) -> dict[str, Tensor]:
         readout, scale = self.readout, self.readout.scale
-        outputs = self.network(shrink_in_torch(image, self.network.backbone.pixels)[None]).outputs
-        results = {"level": readout.level(outputs), "score": readout.method.score(outputs)}
+        outputs, _ = self.network(self.network.backbone.pixels.shrink_tensor(image)[None])
+        results = {"level": readout.level(outputs), "score": readout.score(outputs)}
         if readout.gives_beta:
             position = readout.position(outputs)
             results["beta"] = scale.beta(position)
@@ -60,14 +46,16 @@ class _Whole(nn.Module):
 def export_onnx(model: Model, path: StrPath) -> list[str]:
     """Write the network and its read-out, once onnxruntime has agreed with them. Return the outputs' names.
 
-    The input, `image`, is RGB uint8 of H×W×3. A memory of scenes is left out.
+    `path` ends in .onnx, and is never a file of the user's. The input, `image`, is RGB uint8 of H×W×3.
+    A memory of scenes is left out.
     """
     path = Path(path)
     if path.suffix.lower() != ".onnx":
         raise InputError(f"{path}: the name must end in .onnx")
     if not all(map(find_spec, ("onnx", "onnxruntime", "onnxscript"))):
         raise InputError("export needs ONNX: install hazesynth with its [onnx] extra")
-    model = replace(model, network=deepcopy(model.network).cpu(), memory=None)
+    check_output(path)
+    model = Model(model.record, deepcopy(model.network).cpu(), model.readout, model.margin)
     whole, example = _Whole(model).eval(), torch.from_numpy(_probe(*_PROBE_SIZES[0]))
     with torch.no_grad(), _hushed():
         names = list(whole(example))
@@ -79,7 +67,7 @@ def export_onnx(model: Model, path: StrPath) -> list[str]:
     program.model.metadata_props["beta_unit"] = model.beta_unit or ""
     for node in program.model.graph:  # these hold stack traces, and so this machine's paths
         node.metadata_props.clear()
-    with replacing(path) as partial:
+    with writing_output(path) as partial:
         program.save(partial, external_data=False)
         _check(model, partial, path)
     return names

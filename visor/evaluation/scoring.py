@@ -10,14 +10,18 @@ import torch
 from torch import Tensor
 
 from hazesynth._io.files import StrPath
+from hazesynth._io.outputs import check_output, writing_output
 from hazesynth._runtime.parallel import Progress, silent
+from hazesynth.dataset.identity import find_overlap
+from hazesynth.dataset.layout import Row
 from hazesynth.dataset.reader import Dataset, open_dataset
 from hazesynth.errors import DatasetError, InputError
 
-from .data import column, labelled_rows
+from ..data.labels import column, exact_betas, labelled_rows
+from ..data.scale import FogScale
+from ..inference.model import Estimates, Model
+from ..runs.migration import bare_name
 from .metrics import cumulative_accuracy, level_metrics
-from .model import Estimates, Model
-from .scale import FogScale
 
 # In widths of a level. On INDF these are the paper's tolerances of β, 0.05 to 0.4.
 _TOLERANCES = (0.1, 0.2, 0.3, 0.4, 0.6, 0.8)
@@ -32,6 +36,7 @@ class Evaluation:
     levels: Tensor
     betas: Tensor  # NaN where the set has none
     seen: Tensor  # whether the image's room or camera also occurs in training
+    seen_frames: Tensor  # whether its very frame does, under any fog
 
     @property
     def estimated_betas(self) -> Tensor:
@@ -45,6 +50,7 @@ class Evaluation:
         return overall | {
             "beta_unit": None if overall["beta_mae"] is None else self.scale.beta_unit,
             "images_of_seen_groups": int(self.seen.sum()),
+            "images_of_seen_frames": int(self.seen_frames.sum()),
             "images_remembered": int(self.estimates.remembered.sum()),
             "by_level": by_level,
         }
@@ -53,7 +59,9 @@ class Evaluation:
         """Draw the estimates against the truth in a .png, .pdf or .svg file."""
         from .plots import plot_evaluation
 
-        plot_evaluation(self, Path(path))
+        check_picture(path := Path(path))
+        with writing_output(path) as partial:
+            plot_evaluation(self).savefig(partial)
 
     def _measures(self, chosen: Tensor) -> dict[str, Any]:
         scale, estimates = self.scale, self.estimates
@@ -72,21 +80,46 @@ class Evaluation:
         return measures
 
 
+def check_picture(path: Path) -> None:
+    """Refuse a path that cannot take a plot."""
+    if path.suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise InputError(f"{path}: a picture's name must end in .png, .pdf or .svg")
+    check_output(path)
+
+
 def evaluate(
     model: Model, dataset: StrPath | None = None, *, split: str = "test", progress: Progress = silent
 ) -> Evaluation:
-    """Score a model on a split of `dataset`, or else of the set that it was trained on."""
+    """Score a model.
+
+    Parameters
+    ----------
+    model : From `visor.load` or `visor.train`.
+    dataset : The folder of a set with the model's levels and unit of β. By default the one that it was trained on.
+    split : "test" or "train".
+    progress : Called with a stage's name, the images done and the images in all.
+    """
     data = _own_dataset(model) if dataset is None else open_dataset(dataset)
     rows = labelled_rows(data, split)
     if not rows:
         hint = "; --split train scores every image in it" if split == "test" else ""
         raise InputError(f"{data.path}: has no {split} split{hint}")
     _check_same_labels(model.readout.scale, data)
-    batches = [model.estimate(cells) for _, cells in model.cell_batches(rows, data.image, progress)]
+    batches = [model.estimate(images) for _, images in model.image_batches(rows, data.image, progress)]
     estimates = Estimates(*map(torch.cat, zip(*batches, strict=True)))
-    groups = set(model.outcome.groups)
-    seen = torch.tensor([row["group"] in groups for row in rows])
-    return Evaluation(model.readout.scale, estimates, column(rows, "level").long(), column(rows, "beta"), seen)
+    levels = column(rows, "level").long()
+    return Evaluation(model.readout.scale, estimates, levels, exact_betas(rows), *_seen(model, data, rows))
+
+
+def _seen(model: Model, dataset: Dataset, rows: list[Row]) -> tuple[Tensor, Tensor]:
+    """Whether the model has trained on each row's group, and whether on its frame."""
+    known = set(model.outcome.identities)
+    overlap = find_overlap(dataset, rows, known)
+    groups = torch.tensor([bare_name(row["group"]) in known for row in rows])  # all that a run of format 1 knows
+    frames = torch.zeros_like(groups)
+    groups[overlap.groups + overlap.frames] = True
+    frames[overlap.frames] = True
+    return groups, frames
 
 
 def _own_dataset(model: Model) -> Dataset:

@@ -7,13 +7,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from hazesynth._io.files import write_file
+from hazesynth._io.outputs import check_output, write_output, writing_output
 from hazesynth._io.tables import csv_text
 
-from .evaluation import Evaluation
-from .methods import METHODS
-from .runs import Outcome
-from .settings import Settings
+from ..config import Settings
+from ..registry import METHODS
+from ..runs.record import Outcome
+from .scoring import Evaluation
 
 _SHARE, _ERROR = "{:.1%}", "{:.3g}"
 _OVERALL = {
@@ -30,7 +30,7 @@ _MOST_PANELS = 12
 
 
 class Entry(NamedTuple):
-    """A cell of the grid, whose seeds are averaged."""
+    """A point of the grid, whose seeds are averaged."""
 
     backbone: str
     method: str
@@ -40,12 +40,14 @@ class Entry(NamedTuple):
 
     @classmethod
     def of(cls, settings: Settings, neighbours: int) -> Self:
-        votes = METHODS[settings.method].level_from == "neighbours"
-        weight, k = (settings.cluster_weight, neighbours) if votes else (None, None)
+        own = METHODS[settings.method].own_settings
+        weight = settings.cluster_weight if "cluster_weight" in own else None
+        k = neighbours if "neighbours" in own else None
         return cls(settings.backbone, settings.method, weight, k, settings.train_fraction)
 
     def __str__(self) -> str:
-        own = [] if self.neighbours is None else [f"λ {self.cluster_weight:g}", f"k {self.neighbours}"]
+        symbols = {"λ": self.cluster_weight, "k": self.neighbours}
+        own = [f"{symbol} {value:g}" for symbol, value in symbols.items() if value is not None]
         share = [] if self.train_fraction == 1 else [f"{100 * self.train_fraction:g}% of images"]
         return ", ".join([f"{self.method} on {self.backbone}", *own, *share])
 
@@ -74,13 +76,20 @@ class Trial:
         return self.entry._asdict() | {"seed": self.seed} | self.measures
 
 
+def check_report(out: Path) -> None:
+    """Refuse a folder in which the report would replace a file of the user's, such as a table that they edited."""
+    for name in ("results.csv", "tables.md", *_PICTURES):
+        check_output(out / name)
+
+
 def write_report(out: Path, trials: Sequence[Trial]) -> None:
+    check_report(out)
     groups: dict[Entry, list[Trial]] = {}
     for trial in trials:
         groups.setdefault(trial.entry, []).append(trial)
     rows = [trial.row() for trial in trials]
     columns = list(dict.fromkeys(name for row in rows for name in row))
-    write_file(out / "results.csv", csv_text(columns, [dict.fromkeys(columns) | row for row in rows]))
+    write_output(out / "results.csv", csv_text(columns, [dict.fromkeys(columns) | row for row in rows]))
 
     def starting(prefix: str, title: Callable[[str], str], form: str) -> dict[str, tuple[str, str]]:
         return {name: (title(name.removeprefix(prefix)), form) for name in columns if name.startswith(prefix)}
@@ -100,7 +109,7 @@ def write_report(out: Path, trials: Sequence[Trial]) -> None:
         *(f"## {title}\n\n{table}" for title, shown in tables.items() if (table := _table(groups, shown))),
         *(f"![{name}]({name})" for name in _draw(out, groups)),
     ]
-    write_file(out / "tables.md", "\n\n".join(parts) + "\n")
+    write_output(out / "tables.md", "\n\n".join(parts) + "\n")
 
 
 def _table(groups: Mapping[Entry, list[Trial]], shown: Mapping[str, tuple[str, str]]) -> str:
@@ -128,19 +137,23 @@ def _draw(out: Path, groups: Mapping[Entry, list[Trial]]) -> list[str]:
     """Draw the figures that this grid has the data for, from each entry's first seed, and return their names."""
     from . import plots
 
-    for name in _PICTURES:  # an earlier grid's picture must not pass for this one's
-        (out / name).unlink(missing_ok=True)
-    curves, fractions, scores, within_levels = (out / name for name in _PICTURES)
+    curves, fractions, scores, within_levels = _PICTURES
     largest = max(entry.train_fraction for entry in groups)
     firsts = [group[0] for entry, group in groups.items() if entry.train_fraction == largest][:_MOST_PANELS]
-    plots.plot_curves({str(trial.entry): trial.log for trial in firsts}, curves)
-    plots.plot_scores({str(trial.entry): trial.evaluation for trial in firsts}, scores)
+    figures = {curves: plots.plot_curves({str(trial.entry): trial.log for trial in firsts})}
+    figures[scores] = plots.plot_scores({str(trial.entry): trial.evaluation for trial in firsts})
     if trial := next((trial for trial in firsts if trial.measures["beta_mae"] is not None), None):
-        plots.plot_within_levels(trial.evaluation, str(trial.entry), within_levels)
+        figures[within_levels] = plots.plot_within_levels(trial.evaluation, str(trial.entry))
     if any(entry.train_fraction != largest for entry in groups):
         accuracies: dict[str, dict[float, float]] = {}
         for entry, group in groups.items():
             points = accuracies.setdefault(str(entry._replace(train_fraction=1)), {})
             points[entry.train_fraction] = statistics.mean(trial.measures["accuracy"] for trial in group)
-        plots.plot_fractions(accuracies, fractions)
-    return [name for name in _PICTURES if (out / name).exists()]
+        figures[fractions] = plots.plot_fractions(accuracies)
+    for name in _PICTURES:
+        if name in figures:
+            with writing_output(out / name) as partial:
+                figures[name].savefig(partial)
+        else:  # an earlier grid's picture must not pass for this one's
+            (out / name).unlink(missing_ok=True)
+    return [name for name in _PICTURES if name in figures]

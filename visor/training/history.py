@@ -7,20 +7,22 @@ from collections.abc import Sequence
 
 from torch import Tensor
 
-from hazesynth._io.files import write_file
+from hazesynth._io.files import replacing, write_file
 from hazesynth._io.tables import csv_text
 
-from .errors import RunError
-from .learner import Learner
-from .runs import RunFolder
-from .tensor_files import Tensors, read_tensors, under_prefix, with_prefix, write_tensors
+from ..errors import RunError
+from ..runs.folder import RunFolder
+from ..runs.tensor_files import Tensors, read_tensors, under_prefix, with_prefix, write_tensors
+from .step import Trainer
 
 _WORK_A_CHECKPOINT = 50  # FERM's checkpoint is 1.6 GB, and takes longer to write than an epoch takes on a GPU
 
 
 class History:
-    def __init__(self, folder: RunFolder, start: str = "", inherited_groups: Sequence[str] = ()) -> None:
-        self.folder, self.start, self.inherited_groups = folder, start, list(inherited_groups)
+    """`start` says which weights training began with, and `inherited_identities` what those had seen."""
+
+    def __init__(self, folder: RunFolder, start: str = "", inherited_identities: Sequence[str] = ()) -> None:
+        self.folder, self.start, self.inherited_identities = folder, start, list(inherited_identities)
         self.epochs: list[dict[str, float]] = []
         self.kept_epoch = 0
         self.kept_weights: Tensors = {}  # empty without validation, when the last epoch is kept
@@ -29,7 +31,7 @@ class History:
     def __len__(self) -> int:
         return len(self.epochs)
 
-    def add(self, learner: Learner, loss: float, level_errors: Tensor | None, seconds: float) -> None:
+    def add(self, trainer: Trainer, loss: float, level_errors: Tensor | None, seconds: float) -> None:
         """Log an epoch. It is the one to keep, unless validation shows an earlier one to be clearly better."""
         self.epochs.append(row := {"epoch": len(self) + 1, "loss": loss, "seconds": seconds})
         if level_errors is None:
@@ -41,31 +43,32 @@ class History:
             doubt = max(float(errors.std(correction=0)) / math.sqrt(len(errors)), 1 / len(errors))
             if row["level_mae"] <= min(epoch["level_mae"] for epoch in self.epochs) + doubt:
                 self.kept_epoch = len(self)
-                self.kept_weights = {name: value.clone() for name, value in learner.network.state_dict().items()}
+                self.kept_weights = {name: value.clone() for name, value in trainer.network.state_dict().items()}
         if time.monotonic() >= self._next_checkpoint:
-            self._write_checkpoint(learner)
+            self._write_checkpoint(trainer)
         self.write_log()
 
     def write_log(self, *, with_curves: bool = False) -> None:
         write_file(self.folder.log, csv_text(list(self.epochs[0]), self.epochs))
         if with_curves:
-            from .plots import plot_curves
+            from ..evaluation.plots import plot_curves
 
-            plot_curves({"": self.epochs}, self.folder.curves)
+            with replacing(self.folder.curves) as partial:
+                plot_curves({"": self.epochs}).savefig(partial)
 
-    def restore(self, learner: Learner) -> None:
+    def restore(self, trainer: Trainer) -> None:
         try:
             tensors, details = read_tensors(self.folder.checkpoint)
-            learner.restore(tensors)
-            self.start, self.inherited_groups, self.epochs, self.kept_epoch = details
+            trainer.restore(tensors)
+            self.start, self.inherited_identities, self.epochs, self.kept_epoch = details
         except (RunError, RuntimeError, TypeError, ValueError) as error:
             raise RunError(f"{self.folder.checkpoint}: damaged; delete it to train from the start") from error
         self.kept_weights = under_prefix("kept", tensors)
 
-    def _write_checkpoint(self, learner: Learner) -> None:
+    def _write_checkpoint(self, trainer: Trainer) -> None:
         began = time.monotonic()
-        details = [self.start, self.inherited_groups, self.epochs, self.kept_epoch]
-        write_tensors(self.folder.checkpoint, learner.state() | with_prefix("kept", self.kept_weights), details)
+        details = [self.start, self.inherited_identities, self.epochs, self.kept_epoch]
+        write_tensors(self.folder.checkpoint, trainer.state() | with_prefix("kept", self.kept_weights), details)
         self._next_checkpoint = began + _WORK_A_CHECKPOINT * (time.monotonic() - began)
 
 

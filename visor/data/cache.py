@@ -1,8 +1,10 @@
 """Shards decoded once, into a file of equal records that later runs share."""
 
 import hashlib
+import math
 import os
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +13,12 @@ from filelock import FileLock
 from isal import isal_zlib
 from torch import Tensor
 
-from hazesynth.errors import OutputError
+from hazesynth.errors import InputError, OutputError
 
 VERSION = 1  # raise it whenever the same key would give other bytes
 GPU_SHARE = 0.4  # of the free memory; the rest is for the network
+DEFAULT_GIGABYTES = 20
+_SUFFIX = ".visor-records"  # only such files are ever pruned
 _BLOCK_BYTES = 1 << 23
 
 
@@ -54,7 +58,7 @@ class Records:
         for record, index in zip(batch.numpy(), indices.tolist(), strict=True):
             self._file.seek(index * record.nbytes)
             self._file.readinto(record.data)
-        return batch.to(self._device, non_blocking=True)
+        return batch.to(self._device, non_blocking=self._device.type == "cuda")
 
 
 def cached_records(
@@ -66,17 +70,44 @@ def cached_records(
 ) -> Records:
     """The records filed under `key`. They are decoded if they are not there yet, or are cut short or damaged."""
     folder = cache_folder()
-    path = folder / hashlib.sha256(f"{VERSION} {key} {shape} {dtype}".encode()).hexdigest()[:32]
+    path = folder / (hashlib.sha256(f"{VERSION} {key} {shape} {dtype}".encode()).hexdigest()[:32] + _SUFFIX)
+    size, limit = math.prod(shape) * dtype.itemsize, _limit_bytes()
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(path.with_suffix(".lock")):
-            if not _is_sound(path, torch.Size(shape).numel() * dtype.itemsize):
+            if _is_intact(path, size):
+                with suppress(OSError):  # another user's file
+                    path.touch()  # the time of last use, which many systems do not keep
+            else:
+                _prune(folder, limit - size)
                 _write(path, decode())
             return Records(path, shape, dtype, device)
     except OSError as error:
         if error.filename and folder not in (Path(error.filename), Path(error.filename).parent):
             raise
         raise OutputError(f"{folder}: {error.strerror}; VISOR_CACHE can name another folder for the cache") from error
+
+
+def _limit_bytes() -> float:
+    text = os.environ.get("VISOR_CACHE_GB") or DEFAULT_GIGABYTES
+    try:
+        return 1e9 * float(text)
+    except ValueError:
+        raise InputError(f"VISOR_CACHE_GB must be a number of gigabytes, not {text!r}") from None
+
+
+def _prune(folder: Path, room: float) -> None:
+    """Delete the least recently used files, until the rest take no more than `room` bytes."""
+    files = []
+    for path in folder.glob(f"*{_SUFFIX}"):
+        with suppress(FileNotFoundError):  # another run is pruning too
+            files.append((path.stat(), path))
+    for status, path in sorted(files, key=lambda file: -file[0].st_mtime_ns):
+        room -= status.st_size
+        if room < 0:
+            # A file that is being written is locked, and on Windows one that is open cannot be deleted.
+            with suppress(OSError), FileLock(path.with_suffix(".lock"), timeout=0):
+                path.unlink()
 
 
 def _write(path: Path, records: Iterable[np.ndarray]) -> None:
@@ -94,7 +125,7 @@ def _write(path: Path, records: Iterable[np.ndarray]) -> None:
         raise
 
 
-def _is_sound(path: Path, size: int) -> bool:
+def _is_intact(path: Path, size: int) -> bool:
     if not path.is_file() or path.stat().st_size != size + 4:
         return False
     with path.open("rb") as file:

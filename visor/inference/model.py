@@ -1,9 +1,9 @@
-"""A trained model: loading it, and asking it about images."""
+"""A trained model: what it says of images."""
 
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -18,14 +18,10 @@ from hazesynth._runtime.parallel import Progress, map_in_order, silent
 from hazesynth.dataset.levels import beta_for
 from hazesynth.errors import InputError
 
-from .data import inference_batch_size
-from .errors import RunError
-from .hardware import choose_device
-from .network import Network
-from .readout import Margin, Readout
-from .runs import Outcome, Record, RunFolder
-from .scenes import SceneMemory, sketch
-from .tensor_files import read_tensors, under_prefix, with_prefix, write_tensors
+from ..methods.readouts import Readout
+from ..network import Network
+from ..runs.record import Outcome, Record
+from .intervals import Margin
 
 Item = TypeVar("Item")
 ImageSource = StrPath | np.ndarray
@@ -56,12 +52,12 @@ class Estimates(NamedTuple):
 
 @dataclass
 class Model:
+    """A network with its fitted read-out. `visor.train` and `visor.load` make one."""
+
     record: Record
     network: Network
     readout: Readout
     margin: Margin | None = None
-    memory: SceneMemory | None = None
-    memory_margin: Margin | None = None
 
     @property
     def outcome(self) -> Outcome:
@@ -100,14 +96,14 @@ class Model:
 
         return [
             prediction
-            for batch, cells in self.cell_batches(sources, read, progress)
-            for prediction in self._described(batch, self.estimate(cells))
+            for batch, shrunk in self.image_batches(sources, read, progress)
+            for prediction in self._described(batch, self.estimate(shrunk))
         ]
 
-    def cell_batches(
+    def image_batches(
         self, items: Sequence[Item], read: Callable[[Item], np.ndarray | None], progress: Progress
     ) -> Iterator[tuple[list[Item], Tensor]]:
-        """Batches of the items that `read` gives an image for, with their cells. Every core decodes."""
+        """Batches of the items that `read` gives an image for, with those images shrunk. Every core decodes."""
         pixels = self.network.backbone.pixels
 
         def shrunk(item: Item) -> tuple[Item, np.ndarray] | None:
@@ -115,23 +111,21 @@ class Model:
             return None if image is None else (item, pixels.shrink(image))
 
         results = filter(None, map_in_order(shrunk, items, stage="Predicting", progress=progress))
-        while batch := list(islice(results, inference_batch_size(pixels))):
-            yield [item for item, _ in batch], torch.from_numpy(np.stack([cells for _, cells in batch]))
+        while batch := list(islice(results, pixels.inference_batch_size)):
+            yield [item for item, _ in batch], torch.from_numpy(np.stack([image for _, image in batch]))
 
     @torch.no_grad()
-    def estimate(self, cells: Tensor) -> Estimates:
-        outputs = self.network.infer([cells])
-        readout, unknown = self.readout, torch.full((len(cells),), torch.nan)
-        level, position = readout.level(outputs), readout.position(outputs) if readout.gives_beta else unknown
-        margin = self.margin(position) if self.margin else unknown
-        recalled = self.memory.recall(sketch(cells)) if self.memory else unknown
-        remembered = recalled.isfinite()
+    def estimate(self, images: Tensor) -> Estimates:
+        """The estimates for a batch of images, shrunk to the backbone's `pixels`."""
+        readout, outputs = self.readout, self.network.infer([images])
+        unknown = torch.full((len(images),), torch.nan)
+        position = readout.position(outputs) if readout.gives_beta else unknown
         return Estimates(
-            readout.method.score(outputs),
-            torch.where(remembered, readout.scale.level(recalled), level),
-            torch.where(remembered, recalled, position),
-            torch.where(remembered, self.memory_margin(recalled) if self.memory_margin else unknown, margin),
-            remembered,
+            score=readout.score(outputs),
+            level=readout.level(outputs),
+            position=position,
+            margin=self.margin(position) if self.margin else unknown,
+            remembered=torch.zeros(len(images), dtype=torch.bool),
         )
 
     def _described(self, sources: list[Path | np.ndarray], estimates: Estimates) -> Iterator[Prediction]:
@@ -151,31 +145,6 @@ class Model:
                 visibility_interval_m=(near, far) if has_interval and scale.metric else None,
                 remembered=known,
             )
-
-    def save(self, folder: RunFolder) -> None:
-        """The record goes last, since it marks the run as finished."""
-        memory = with_prefix("memory", self.memory.state() if self.memory else {})
-        margins = [margin and asdict(margin) for margin in (self.margin, self.memory_margin)]
-        write_tensors(folder.weights, self.network.state_dict())
-        write_tensors(folder.readout, self.readout.state_dict() | memory, {"margins": margins})
-        folder.write_record(self.record)
-
-
-def load(run: StrPath = "run", *, device: str | None = None) -> Model:
-    """The model in a finished run folder, on `device` or else on a GPU if there is one."""
-    folder = RunFolder(run)
-    record, chosen = folder.finished_record(), choose_device(device)
-    (weights, _), (state, details) = read_tensors(folder.weights), read_tensors(folder.readout)
-    try:
-        with torch.random.fork_rng([]):  # new layers draw random weights; the caller's generator must not notice
-            network, scale = Network(record.settings, record.levels.count), record.scale
-            readout = Readout.restore(network.method, scale, record.settings.neighbours, state)
-        network.load_state_dict(weights)
-        memory = SceneMemory(scale, **stored) if (stored := under_prefix("memory", state)) else None
-        margin, memory_margin = (fields and Margin(**fields) for fields in details["margins"])
-    except (KeyError, RuntimeError, TypeError, ValueError) as error:
-        raise RunError(f"{folder.path}: its files do not belong together ({type(error).__name__})") from error
-    return Model(record, network.to(chosen).eval(), readout, margin, memory, memory_margin)
 
 
 def _checked(image: object) -> np.ndarray:

@@ -1,0 +1,43 @@
+"""Every choice that shapes a run."""
+
+import math
+from typing import Literal
+
+from pydantic import Field
+
+from hazesynth._runtime.validation import Flag, Model, Number, Share, Whole
+
+
+class Settings(Model):
+    """Make these with `visor.preset`. A run resumes only with the settings that it began with."""
+
+    preset: str  # where the values came from; nothing depends on it
+    backbone: str
+    method: str
+    weights: str | None = None  # a pretrained backbone's: a name on huggingface.co, or a folder
+    init: str | None = None  # the run whose weights this one starts from
+    seed: Whole = Field(0, ge=0, lt=2**63)
+
+    epochs: Whole = Field(ge=1, le=100_000)
+    least_steps: Whole = Field(0, ge=0, le=10**9)  # a small set gets more epochs, so that it takes this many steps
+    batch_size: Whole = Field(ge=2, le=1024)
+
+    learning_rate: Number = Field(ge=1e-9, le=1)  # the schedule's peak
+    schedule: Literal["linear", "step"] = "linear"  # a rise and a straight fall to zero, or × 0.9 every 5 epochs
+    warm_up: Share = 0.05  # the share of the steps over which the linear schedule rises
+    adam_betas: tuple[Share, Share] = (0.9, 0.999)
+    weight_decay: Number = Field(0.05, ge=0, le=1)
+
+    validation_share: Number = Field(0.1, ge=0, le=0.5)  # the share held out; with none, the last epoch is kept
+    train_fraction: Number = Field(1.0, ge=0.001, le=1)
+    mirror: Flag = True
+    fresh_fog: Flag = False
+
+    cluster_weight: Number = Field(0.001, ge=0, le=1000)  # the paper's λ
+    neighbours: Whole = Field(5, ge=1, le=1000)  # the paper's k
+    anchors: Number = Field(0.1, ge=0, le=1)  # the share of training images whose β the map may see
+    remember_scenes: Flag = False
+
+    def step_count(self, steps_an_epoch: int) -> int:
+        """How many steps the whole run takes."""
+        return steps_an_epoch * max(self.epochs, math.ceil(self.least_steps / steps_an_epoch))

@@ -1,0 +1,1 @@
+"""From a dataset to batches: labels, network inputs, their cache, and augmentation."""

@@ -1,0 +1,1 @@
+"""Scoring models, one at a time or as a grid."""

@@ -1,0 +1,73 @@
+"""A model to and from its run folder."""
+
+from dataclasses import asdict
+
+import torch
+
+from hazesynth._io.files import StrPath
+from hazesynth.errors import InputError
+
+from ..backbones import Backbone
+from ..errors import RunError
+from ..hardware import choose_device
+from ..methods import Method
+from ..network import Network
+from ..registry import BACKBONES, METHODS
+from ..runs.folder import RunFolder
+from ..runs.tensor_files import read_tensors, under_prefix, with_prefix, write_tensors
+from .intervals import Margin
+from .memory import RememberingModel, SceneMemory
+from .model import Model
+
+
+def save(model: Model, folder: RunFolder) -> None:
+    """The record goes last, since it marks the run as finished."""
+    state, margins = model.readout.state_dict(), [model.margin, None]
+    if isinstance(model, RememberingModel):
+        state |= with_prefix("memory", model.memory.state())
+        margins[1] = model.memory_margin
+    write_tensors(folder.weights, model.network.state_dict())
+    write_tensors(folder.readout, state, {"margins": [margin and asdict(margin) for margin in margins]})
+    folder.write_record(model.record)
+
+
+def load(
+    run: StrPath = "run",
+    *,
+    device: str | None = None,
+    backbone: type[Backbone] | None = None,
+    method: type[Method] | None = None,
+) -> Model:
+    """The model in a finished run folder.
+
+    Parameters
+    ----------
+    run : The folder.
+    device : "cpu", "cuda", "cuda:N" or "mps". By default a CUDA device if there is one.
+    backbone, method : The classes of your own that the run was trained with, if any.
+    """
+    folder = RunFolder(run)
+    record, chosen = folder.finished_record(), choose_device(device)
+    settings = record.settings
+    try:
+        for registry, own, name in ((BACKBONES, backbone, settings.backbone), (METHODS, method, settings.method)):
+            if own and registry.name_of(own) != name:
+                raise InputError(f"it was trained with {name}, not {own.__name__}")
+            registry[name]
+    except InputError as error:
+        raise RunError(f"{folder.path}: {error}") from error
+
+    weights = folder.read_weights(record)
+    state, details = read_tensors(folder.readout)
+    try:
+        with torch.random.fork_rng([]):  # new layers draw random weights; the caller's generator must not notice
+            network = Network(settings, record.levels.count)
+            readout = network.method.readout(record.scale)
+            readout.restore(state)
+        network.load_state_dict(weights)
+        memory = SceneMemory(record.scale, **stored) if (stored := under_prefix("memory", state)) else None
+        margin, memory_margin = (fields and Margin(**fields) for fields in details["margins"])
+    except (KeyError, RuntimeError, TypeError, ValueError) as error:
+        raise RunError(f"{folder.path}: its files do not belong together ({type(error).__name__})") from error
+    model = Model(record, network.to(chosen).eval(), readout, margin)
+    return RememberingModel(model, memory, memory_margin) if memory else model

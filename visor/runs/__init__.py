@@ -1,0 +1,1 @@
+"""The run folder, which training writes and everything else reads."""

@@ -1,0 +1,1 @@
+"""Training: `job` runs it, `loop` holds the epochs and `step` one step."""

@@ -1,0 +1,144 @@
+"""A training job from end to end: the folder, the first weights, the epochs and the finished run."""
+
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+
+import torch
+
+from hazesynth._io.files import StrPath
+from hazesynth._runtime.parallel import Note, Progress, silent
+from hazesynth.dataset.identity import identities
+from hazesynth.dataset.reader import open_dataset
+
+from ..config import Settings
+from ..data.batches import Batches
+from ..data.training_set import TrainingSet
+from ..distributed import joined_world
+from ..hardware import choose_device, device_name, tuned_for
+from ..inference.loading import load, save
+from ..inference.memory import with_memory
+from ..inference.model import Model
+from ..network import Network
+from ..runs.folder import RunFolder, sole_writer
+from ..runs.record import Outcome, Record
+from .defaults import preset
+from .duration import expected_duration
+from .fitting import fit_model
+from .history import History
+from .loop import run_epochs, seed_stage
+from .start import first_network
+from .step import Trainer
+
+
+def train(
+    dataset: StrPath = "indf",
+    out: StrPath = "run",
+    settings: Settings | None = None,
+    *,
+    device: str | None = None,
+    compiled: bool = False,
+    cuda_graphs: bool = True,
+    progress: Progress = silent,
+    note: Note = str,
+) -> Model:
+    """Train on a dataset, and return the model. The same call resumes an interrupted run, and loads a finished one.
+
+    Parameters
+    ----------
+    dataset : The folder of a set with fog levels. Its test split is never read.
+    out : The run folder.
+    settings : From `visor.preset`. By default, the default preset.
+    device : "cpu", "cuda", "cuda:N" or "mps". By default a CUDA device if there is one.
+    compiled : Run the network through `torch.compile`, which needs a C compiler and pays on long runs.
+    cuda_graphs : On one CUDA device, replay each step as a graph.
+    progress : Called with a stage's name, the units done and the units in all.
+    note : Called with sentences that say what is being done.
+    """
+    settings = settings or preset(device=device)
+    chosen, folder = choose_device(device), RunFolder(out)
+    data = TrainingSet(open_dataset(dataset), settings)
+    record = Record(
+        settings=settings,
+        dataset=str(data.dataset.path.resolve()),
+        fingerprint=data.dataset.fingerprint,
+        levels=data.scale.levels,
+        beta_unit=data.scale.beta_unit,
+    )
+    with joined_world(chosen) as world, ExitStack() as stack:
+        if not world.is_main:
+            progress, note = silent, str
+        batches = Batches(data, world, chosen)
+        if world.is_main and not folder.has_finished(record):  # asked before the lock too, which would leave a file
+            stack.enter_context(sole_writer(folder.path))
+        world.barrier()
+        finished = folder.has_finished(record)
+        world.barrier()
+        if finished:
+            note(_headline(settings, chosen))
+            note(f"{folder.path} already holds this run, finished.")
+        else:
+            with tuned_for(chosen), torch.random.fork_rng([chosen] if chosen.type == "cuda" else []):
+                _run(folder, record, batches, progress, note, compiled=compiled, cuda_graphs=cuda_graphs)
+            world.barrier()
+    model = load(out, device=device)
+    with suppress(OSError):  # a finished run may be read-only
+        folder.checkpoint.unlink()
+    return model
+
+
+def _run(
+    folder: RunFolder,
+    record: Record,
+    batches: Batches,
+    progress: Progress,
+    note: Note,
+    *,
+    compiled: bool,
+    cuda_graphs: bool,
+) -> None:
+    settings, data, world, device = record.settings, batches.data, batches.world, batches.device
+    resuming = folder.checkpoint.exists()
+    seed_stage(batches, 0)
+    network, history = first_network(folder, record, resuming=resuming)
+    trainer = Trainer(network, settings, world, device, compiled=compiled, cuda_graphs=cuda_graphs)
+    if resuming:
+        history.restore(trainer)
+    note(_headline(settings, device) + expected_duration(network, batches, len(history)))
+    if world.is_main:
+        folder.write_record(record)
+
+    data.load(network.backbone.pixels, device, progress)
+    note(
+        f"{len(data.training)} images train and {len(data.validation)} validate, for {batches.epoch_count} "
+        + (f"epochs; resuming after epoch {len(history)}." if resuming else f"epochs, from {history.start}.")
+    )
+    run_epochs(trainer, batches, history, progress)
+    if world.is_main:
+        seed_stage(batches, 1 + batches.epoch_count)
+        _finish(folder, record, network, data, history)
+
+
+def _finish(folder: RunFolder, record: Record, network: Network, data: TrainingSet, history: History) -> None:
+    if history.kept_weights:
+        network.load_state_dict(history.kept_weights)
+    model, validation = fit_model(record, network, data)
+    used = torch.cat([data.training, data.validation]).tolist()
+    seen = identities(data.dataset, [data.rows[index] for index in used])
+    outcome = Outcome(
+        start=history.start,
+        device=device_name(network.device),
+        epochs=len(history),
+        kept_epoch=history.kept_epoch,
+        seconds=sum(epoch["seconds"] for epoch in history.epochs),
+        training_images=len(data.training),
+        validation_images=len(data.validation),
+        validation=validation,
+        identities=sorted(set(history.inherited_identities).union(*seen)),
+    )
+    model = replace(model, record=record.replace(outcome=outcome))
+    history.write_log(with_curves=True)
+    save(with_memory(model, data) if record.settings.remember_scenes else model, folder)
+
+
+def _headline(settings: Settings, device: torch.device) -> str:
+    return f"Preset {settings.preset}: method {settings.method} on {settings.backbone}, on {device_name(device)}."
