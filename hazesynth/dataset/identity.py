@@ -1,9 +1,9 @@
 """Which frame and which group a sample is from, in terms that hold in any set."""
 
+import hashlib
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
-from ..sources.base import content_id as content_id
 from .layout import Row
 from .reader import Dataset
 
@@ -16,6 +16,11 @@ class Overlap(NamedTuple):
 
     frames: list[int]
     groups: list[int]
+
+
+def content_id(content: bytes) -> str:
+    """The `frame_id` of a photo or a clear frame, from the bytes of its file."""
+    return hashlib.sha256(content).hexdigest()[:_ID_DIGITS]
 
 
 def group_origins(groups: Sequence[str], frame_id: Callable[[int], str]) -> dict[str, str]:
