@@ -2,9 +2,10 @@
 
 import difflib
 from collections.abc import Collection, Mapping
+from functools import cache
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, Strict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, Strict, TypeAdapter, ValidationError
 
 from ..errors import InputError
 
@@ -57,6 +58,19 @@ class Model(BaseModel):
     def replace(self, **changes: Any) -> Self:
         """A copy with other values, which are checked, unlike those of `model_copy`."""
         return type(self)(**{name: getattr(self, name) for name in self.model_fields_set} | changes)
+
+
+def checked(kind: Any, value: Any) -> Any:
+    """One value as the type `kind`, outside any model."""
+    try:
+        return _adapter(kind).validate_python(value)
+    except ValidationError as error:
+        raise input_error(error) from None
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(kind, config=ConfigDict(allow_inf_nan=False))
 
 
 def input_error(error: ValidationError) -> SettingError:

@@ -5,9 +5,9 @@ import re
 from collections.abc import Callable, Mapping
 from fnmatch import fnmatchcase
 
+from .._runtime.validation import unknown
 from ..dataset.layout import Row
 from ..errors import InputError
-from ..recipes.values import unknown
 
 _ORDERS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
 _CONDITION = re.compile(r"\s*(\w+)\s*(<=|>=|!=|==|=|<|>)(.*)", re.DOTALL)

@@ -83,7 +83,7 @@ def split_samples(
             note("The source's folders hold only one side of a split, so the frames are split anew.")
         split = _by_groups(groups, _label_ranges(level, betas), test_share, timeline, rng, note)
     if frame_ids is not None:
-        _drop_copies(split.sides, np.asarray(frame_ids), note)
+        split = without_copies(split, frame_ids, note)
     for side, name in ("train", "training"), ("test", "the test"):
         if absent := np.setdiff1d(level, level[split.sides == side]).tolist():
             note(f"The split leaves {name} with no image of level {', '.join(map(str, absent))}.")
@@ -93,6 +93,18 @@ def split_samples(
 def is_given(given: Sequence[str | None]) -> bool:
     """Whether a user's folders hold both something to train on and something to test on."""
     return len(set(given)) > 1 and not {"val", "test"}.isdisjoint(given)
+
+
+def without_copies(split: Split, frame_ids: Column, note: Note) -> Split:
+    """The split with those test samples moved to the gap whose frame is also in training, under another name."""
+    frame = numbered(list(frame_ids))
+    is_test = split.sides == "test"
+    copies = is_test & np.isin(frame, frame[np.isin(split.sides, ("train", "val"))])
+    if copies.sum() == is_test.sum():
+        raise InputError("every test frame is a copy of a training frame; remove the copies, or use --split none")
+    if copies.any():
+        note(f"Left {copies.sum():,} images out of the test, as their frames are copies of training frames.")
+    return Split(np.where(copies, "gap", split.sides), split.by)
 
 
 def split_evenly(strata: np.ndarray, test_count: int, rng: np.random.Generator) -> np.ndarray:
@@ -196,25 +208,6 @@ def _by_groups(
         reason = "with the fog levels on both sides, " if label.any() else ""
         note(f"The test has {is_test.mean():.0%}, not {share:.0%}: {reason}{len(sizes):,} groups allow no nearer.")
     return Split(sides, "blocks" if timeline else "group")
-
-
-def _drop_copies(sides: np.ndarray, frame_ids: np.ndarray, note: Note) -> None:
-    trained = set(frame_ids[np.isin(sides, ("train", "val"))].tolist())
-    copies = [index for index in np.flatnonzero(sides == "test") if frame_ids[index] in trained]
-    if len(copies) == (sides == "test").sum():
-        raise InputError("every test frame is a copy of a training frame; remove the copies, or use --split none")
-    if copies:
-        sides[copies] = "gap"
-        note(f"Left {len(copies):,} out of the test, as they are copies of training frames.")
-
-
-def pick(frames: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    return np.sort(rng.choice(frames, min(count, len(frames)), replace=False))
-
-
-def repeat_to(frames: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """A frame for each of `count` samples, with every frame used about equally often."""
-    return np.sort(np.resize(rng.permutation(frames), count))
 
 
 def split_labelled(

@@ -7,19 +7,19 @@ from ..equidist.arrays import equidistribute, equidistribute_plain
 from .recipe import Recipe
 
 NEAR_SHARE = 0.05
-_DEFAULT_BINS = 254
 
 
 def scaled_depth(depth: np.ndarray, recipe: Recipe, seed: int) -> tuple[np.ndarray, float]:
     """Measured depth as the fog sees it, and what it was divided by."""
-    scale = recipe["depth.scale"]
-    divisor = 1.0 if scale == "metres" else (farthest(depth) or 1.0) if scale == "frame-max" else scale
+    if recipe.depth.scale == "frame-max":
+        divisor = farthest(depth) or 1.0
+    else:
+        divisor = 1.0 if recipe.depth.scale == "metres" else float(recipe.depth.scale)
     if divisor != 1:
         depth = depth / np.float32(divisor)
-    if recipe["depth.map"] == "equidistributed" and (top := farthest(depth)):
+    if recipe.depth.map == "equidistributed" and (top := farthest(depth)):
         depth, solid = depth.copy(), np.isfinite(depth)
-        bins = recipe["depth.bins"] or _DEFAULT_BINS
-        depth[solid] = equidistribute(depth[solid], bins, (0, top), keep_order=True, rng=seed)
+        depth[solid] = equidistribute(depth[solid], recipe.depth.bins, (0, top), keep_order=True, rng=seed)
     return depth, divisor
 
 
@@ -27,14 +27,15 @@ def random_depth_codes(shape: tuple[int, ...], recipe: Recipe, seed: int) -> np.
     """16-bit codes of a depth in (0, 1) for each pixel. They are balanced as codes, so the stored map is flat."""
     rng = np.random.default_rng([seed, 1])
     codes = rng.integers(0, TOP_CODE, shape, np.uint16, endpoint=True)
-    if recipe["depth.sampler"] != "uniform":
-        rebalance = equidistribute_plain if recipe["depth.sampler"] == "plain" else equidistribute
-        codes = rebalance(codes, recipe["depth.bins"] or _DEFAULT_BINS, (0, TOP_CODE), rng=rng)
+    if recipe.depth.sampler != "uniform":
+        rebalance = equidistribute_plain if recipe.depth.sampler == "plain" else equidistribute
+        codes = rebalance(codes, recipe.depth.bins, (0, TOP_CODE), rng=rng)
     return codes.clip(1, TOP_CODE - 1, out=codes)
 
 
-def depth_quantiles(depth: np.ndarray) -> tuple[float, float | None]:
-    """How far the nearest twentieth of the picture reaches, and the median of all but the sky."""
+def depth_quantiles(depth: np.ndarray, *shares: float) -> tuple[float | None, ...]:
+    """How far the nearest twentieth of the picture reaches, then the depth at each share of all but the sky."""
     ordered = np.sort(depth, axis=None)
     solid = int(np.searchsorted(ordered, np.float32(np.inf)))
-    return float(ordered[int(NEAR_SHARE * len(ordered))]), float(ordered[solid // 2]) if solid else None
+    near = float(ordered[int(NEAR_SHARE * len(ordered))])
+    return near, *(float(ordered[int(share * solid)]) if solid else None for share in shares)

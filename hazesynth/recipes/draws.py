@@ -1,18 +1,45 @@
 """Quantities that a recipe draws for each sample."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
+from pydantic import Field
 
+from .._runtime.validation import Model, Number, Whole, checked, one_of
 from ..dataset.levels import MAX_LEVELS
 from ..equidist.arrays import equidistribute
 from ..errors import InputError
 from ..fog.limits import check_limit
-from .values import known_keys, number, numbers, one_of, whole
 
 _FORMS = ("range", "edges", "choose", "each")
+_Points = Annotated[list[Number], Field(min_length=1, max_length=MAX_LEVELS)]
+
+
+class _DrawTable(Model):
+    """A drawn quantity as a recipe writes it."""
+
+    range: list[Number] | None = None
+    edges: _Points | None = None
+    choose: _Points | None = None
+    each: _Points | None = None
+    bins: Annotated[Whole, Field(ge=1, le=MAX_LEVELS)] = 1
+    scale: Annotated[str, one_of("linear", "log")] = "linear"
+
+
+def parse_colour(channels: Sequence[Any]) -> list[float]:
+    """An airlight's red, green and blue, each in 0–1."""
+    if len(channels) != 3:
+        raise InputError(f"expected a list of 3 numbers, not {channels!r}")
+    return [_number("airlight", channel) for channel in channels]
+
+
+def _number(name: str, value: Any) -> float:
+    number = checked(Number, value)
+    check_limit(name, number)
+    return number
 
 
 @dataclass(frozen=True)
@@ -24,35 +51,37 @@ class Draw:
     log: bool = False
     balanced: bool = True  # every interval or value gets an equal share of each split
     each: bool = False  # every frame gets every value
+    spec: Any = field(default=None, compare=False)  # as the recipe wrote it, for the manifest
 
     @classmethod
     def parse(cls, name: str, spec: Any) -> Self:
-        """From a number, or from a table with `range` (and `bins`), `edges`, `choose` or `each`."""
-        if not isinstance(spec, dict):
-            check_limit(name, number(spec))
-            return cls(values=(number(spec),))
-        spec = known_keys(spec, [*_FORMS, "bins", "scale"])
+        """The quantity `name`, from a number or a table with `range` (and `bins`), `edges`, `choose` or `each`."""
+        if not isinstance(spec, Mapping):
+            value = _number(name, spec)
+            return cls(values=(value,), spec=value)
+        table = _DrawTable(**{str(key): value for key, value in spec.items()})
+        spec = table.model_dump(exclude_unset=True, exclude_none=True)
         forms = [form for form in _FORMS if form in spec]
         if len(forms) != 1 or ("bins" in spec and forms != ["range"]):
             raise InputError("give one of range (with or without bins), edges, choose and each")
         (form,) = forms
-        points = numbers(spec[form], 2 if form == "range" else None)
+        points, log = spec[form], table.scale == "log"
+        if form == "range" and len(points) != 2:
+            raise InputError(f"range takes a list of 2 numbers, not {points}")
         for point in points:
             check_limit(name, point)
-        if len(points) > MAX_LEVELS or len(set(points)) < len(points):
-            raise InputError(f"{form} takes up to {MAX_LEVELS} numbers, all different")
-        log = one_of("linear", "log")(spec.get("scale", "linear")) == "log"
+        if len(set(points)) < len(points):
+            raise InputError(f"the numbers in {form} must all differ")
         if log and min(points) <= 0:
             raise InputError("a log scale needs numbers above 0")
         if form in ("choose", "each"):
-            return cls(values=tuple(sorted(points)), log=log, each=form == "each")
+            return cls(values=tuple(sorted(points)), log=log, each=form == "each", spec=spec)
         if len(points) < 2 or any(low >= high for low, high in pairwise(points)):
             raise InputError(f"{form} must ascend, as in [0.5, 2]")
         if form == "range":
-            count = whole(1, MAX_LEVELS)(spec.get("bins", 1))
-            spaced = (np.geomspace if log else np.linspace)(points[0], points[1], count + 1)
+            spaced = (np.geomspace if log else np.linspace)(points[0], points[1], table.bins + 1)
             points = [float(f"{edge:.12g}") for edge in spaced]
-        return cls(edges=tuple(points), log=log, balanced=len(points) > 2)
+        return cls(edges=tuple(points), log=log, balanced=len(points) > 2, spec=spec)
 
     @property
     def bins(self) -> int:

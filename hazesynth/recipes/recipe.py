@@ -1,115 +1,101 @@
-"""A recipe: its keys, and reading one by name, from a TOML file or from a dataset's manifest."""
+"""A recipe: typed settings for how many samples to make, how to split them, and what fog they get."""
 
-import tomllib
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import cached_property, partial
-from pathlib import Path
-from typing import Any
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Annotated, Any, Literal
 
-from .._io.files import StrPath
-from .._io.tables import read_text
-from ..dataset.layout import MANIFEST, MAX_SAMPLES, read_manifest
+from pydantic import Field, GetPydanticSchema, PlainSerializer, PlainValidator, ValidationInfo, WrapValidator
+
+from .._runtime.validation import Flag, Model, Positive, Share, Whole, known_keys, one_of, plain_name, word_from
+from ..dataset.layout import MAX_SAMPLES
 from ..dataset.levels import DEFAULT_CONTRAST
 from ..errors import InputError
-from ..fog.limits import check_limit
-from ..sources.base import SourceOptions
-from .draws import Draw
-from .source_keys import SOURCE_CHECKS
-from .values import flag, known_keys, number, numbers, one_of, plain_name, positive, share, text, unknown, whole
+from ..sources.options import SourceOptions, Text
+from .draws import Draw, parse_colour
 
-BUILTIN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
 MAX_DEPTH_BINS = 16384
-_LONGEST_FILE = 1_000_000
-_SECTIONS = ("source", "split", "depth", "fog", "camera")
-_DRAWN = (
-    *(f"fog.{name}" for name in ("beta", "visibility", "airlight", "tint", "patchiness", "cloudiness", "layer_height")),
-    *(f"camera.{name}" for name in ("exposure", "blur", "noise", "jpeg")),
-)
-
-
-def _drawn(name: str, spec: Any) -> Any:
-    Draw.parse(name, spec)
-    if not isinstance(spec, dict):
-        return number(spec)
-    plain: dict[str, Callable[[Any], Any]] = {"scale": plain_name, "bins": int}
-    return {plain_name(key): plain.get(plain_name(key), numbers)(value) for key, value in spec.items()}
-
-
-def _airlight(spec: Any) -> Any:
-    if not isinstance(spec, list | tuple):
-        return _drawn("airlight", spec)
-    for channel in numbers(spec, 3):
-        check_limit("airlight", channel)
-    return numbers(spec)
-
-
-_count = whole(1, MAX_SAMPLES)
-_CHECKS: dict[str, Callable[[Any], Any]] = {
-    "name": text,
-    "frames": _count,
-    "images": _count,
-    "per_frame": _count,
-    "truth": flag,
-    **SOURCE_CHECKS,
-    "split.by": one_of("group", "image", "official", "none"),
-    "split.file": text,
-    "split.test_fraction": share,
-    "split.test_per_level": whole(0, MAX_SAMPLES),
-    "depth.scale": one_of("metres", "frame-max", otherwise=positive),
-    "depth.map": one_of("measured", "equidistributed", "random"),
-    "depth.sampler": one_of("enhanced", "plain", "uniform"),
-    "depth.bins": whole(1, MAX_DEPTH_BINS),
-    **{key: partial(_drawn, key.partition(".")[2]) for key in _DRAWN},
-    "fog.airlight": one_of("estimated", "sky", otherwise=_airlight),
-    "fog.contrast": share,
-    "fog.linear_light": flag,
-    "fog.edge_aware": flag,
-    "fog.along_ray": one_of("if-known", otherwise=flag),
-}
-_DEFAULTS = {
-    "split.by": "group",
-    "depth.scale": "metres",
-    "depth.map": "measured",
-    "fog.airlight": 1.0,
-    "fog.contrast": DEFAULT_CONTRAST,
-}
 _RIVALS = [("images", "per_frame"), ("split.test_fraction", "split.test_per_level"), ("fog.beta", "fog.visibility")]
+_ALWAYS_RECORDED = ("split.by", "depth.scale", "depth.map", "fog.airlight", "fog.contrast")
+
+_as_written = PlainSerializer(lambda value: value.spec if isinstance(value, Draw) else value, return_type=Any)
 
 
-@dataclass(frozen=True)
-class Recipe:
-    """Checked settings under dotted keys, such as "fog.beta". A key that is not set reads as None."""
+def _word_or(other: Any, *words: str) -> GetPydanticSchema:
+    """Text must be one of the words, and anything else of the type `other`. A union would blame both."""
+    either = WrapValidator(lambda value, check: word_from(value, words) if isinstance(value, str) else check(value))
+    return GetPydanticSchema(lambda _, handler: handler.generate_schema(Annotated[other, either, _as_written]))
 
-    settings: dict[str, Any]
-    seed: int = 0  # a manifest's own seed, so that it rebuilds its set
 
-    def __getitem__(self, key: str) -> Any:
-        assert key in _CHECKS
-        return self.settings.get(key)
+def _draw(value: Any, field: ValidationInfo) -> Draw:
+    return Draw.parse(str(field.field_name), value)
 
-    def updated(self, table: Mapping[str, Any]) -> "Recipe":
-        """This recipe with other settings, given as sections or as dotted keys. None removes a key."""
-        changes = known_keys(_flattened(table), _CHECKS)
-        settings = dict(self.settings)
-        for rivals in _RIVALS:
-            given = [key for key in rivals if changes.get(key) is not None]
-            if len(given) > 1:
-                raise InputError(f"give {' or '.join(rivals)}, not both")
-            if given:
-                settings = {key: value for key, value in settings.items() if key not in rivals}
-        for key, value in changes.items():
-            try:
-                settings[key] = _DEFAULTS.get(key) if value is None else _CHECKS[key](value)
-            except InputError as error:
-                raise InputError(f"{key}: {error}") from None
-        return Recipe({key: settings[key] for key in _CHECKS if settings.get(key) is not None}, self.seed)
+
+def _airlight(value: Any) -> Draw | list[float] | str:
+    if isinstance(value, str):
+        return word_from(value, ("estimated", "sky"))
+    return parse_colour(value) if isinstance(value, list | tuple) else Draw.parse("airlight", value)
+
+
+Drawn = Annotated[Draw, PlainValidator(_draw), _as_written]
+Count = Annotated[Whole, Field(ge=1, le=MAX_SAMPLES)]
+
+
+class SplitSettings(Model):
+    by: Annotated[str, one_of("group", "image", "official", "none")] = "group"
+    file: Text | None = None
+    test_fraction: Share | None = None
+    test_per_level: Annotated[Whole, Field(ge=0, le=MAX_SAMPLES)] | None = None
+
+
+class DepthSettings(Model):
+    scale: Annotated[float | str, _word_or(Positive, "metres", "frame-max")] = "metres"
+    map: Annotated[str, one_of("measured", "equidistributed", "random")] = "measured"
+    sampler: Annotated[str, one_of("enhanced", "plain", "uniform")] = "enhanced"
+    bins: Annotated[Whole, Field(ge=1, le=MAX_DEPTH_BINS)] = 254
+
+
+class FogSettings(Model):
+    beta: Drawn | None = None
+    visibility: Drawn | None = None
+    airlight: Annotated[Draw | list[float] | str, PlainValidator(_airlight), _as_written] = Draw(
+        values=(1.0,), spec=1.0
+    )
+    tint: Drawn | None = None
+    patchiness: Drawn | None = None
+    cloudiness: Drawn | None = None
+    layer_height: Drawn | None = None
+    contrast: Share = DEFAULT_CONTRAST
+    linear_light: Flag = False
+    edge_aware: Flag = False
+    along_ray: Annotated[bool | Literal["if-known"], _word_or(Flag, "if-known")] = False
+
+
+class CameraSettings(Model):
+    exposure: Drawn | None = None
+    blur: Drawn | None = None
+    noise: Drawn | None = None
+    jpeg: Drawn | None = None
+
+
+class Recipe(Model):
+    """The keys, their units and their defaults are those of docs/recipes.md."""
+
+    name: str = "custom"
+    frames: Count | None = None
+    images: Count | None = None
+    per_frame: Count | None = None
+    truth: Flag = False
+    source: SourceOptions = Field(default_factory=SourceOptions)
+    split: SplitSettings = Field(default_factory=SplitSettings)
+    depth: DepthSettings = Field(default_factory=DepthSettings)
+    fog: FogSettings = Field(default_factory=FogSettings)
+    camera: CameraSettings = Field(default_factory=CameraSettings)
+    seed: Annotated[Whole, Field(ge=0, exclude=True)] = 0  # a manifest's own, so that it rebuilds its set
 
     @cached_property
     def draws(self) -> dict[str, Draw]:
         """Each quantity that is a number in every sample, by its column's name."""
-        specs = {key.partition(".")[2]: self[key] for key in _DRAWN}
-        return {name: Draw.parse(name, spec) for name, spec in specs.items() if isinstance(spec, dict | float)}
+        return {name: value for name, value in (*self.fog, *self.camera) if isinstance(value, Draw)}
 
     @property
     def density(self) -> str:
@@ -117,63 +103,63 @@ class Recipe:
         for name in ("beta", "visibility"):
             if name in self.draws:
                 return name
-        raise InputError(f"recipe {self['name']}: give the fog's density, as fog.visibility or fog.beta")
-
-    @property
-    def source_options(self) -> SourceOptions:
-        return SourceOptions(**self.sections().get("source", {}))
+        raise InputError(f"recipe {self.name}: give the fog's density, as fog.visibility or fog.beta")
 
     def sections(self) -> dict[str, Any]:
-        """The settings as nested tables, as a TOML file or a manifest has them."""
-        nested: dict[str, Any] = {}
-        for key, value in self.settings.items():
-            section, _, name = key.rpartition(".")
-            (nested.setdefault(section, {}) if section else nested)[name] = value
-        return nested
+        """The settings that were given, as the nested tables of a TOML file or a manifest."""
+        return _nested(self._settings())
+
+    def updated(self, table: Mapping[str, Any]) -> "Recipe":
+        """This recipe with other settings, given as sections or as dotted keys. None restores a default."""
+        changes, settings = dotted_keys(table), self._settings()
+        given = {key for key, value in changes.items() if value is not None}
+        outdated = set()
+        for rivals in _RIVALS:
+            if given.issuperset(rivals):
+                raise InputError(f"give {' or '.join(rivals)}, not both")
+            if given.intersection(rivals):
+                outdated.update(rivals)
+        if any(_has_each(changes.get(key)) for key in ("fog.beta", "fog.visibility")):
+            # The old counts were there to cover a range of densities, which the listed values now do.
+            outdated.update(("images", "per_frame", "split.test_per_level"))
+        settings = {key: value for key, value in settings.items() if key not in outdated} | changes
+        return Recipe(**_nested(settings), seed=self.seed)
+
+    def _settings(self) -> dict[str, Any]:
+        given = dotted_keys(self.model_dump(exclude_unset=True, exclude_none=True))
+        every = dotted_keys(self.model_dump())
+        return {key: value for key, value in every.items() if key in given or key in _ALWAYS_RECORDED}
 
 
-RecipeLike = StrPath | Mapping[str, Any] | Recipe
+_SECTIONS: dict[str, Any] = {
+    name: field.annotation for name, field in Recipe.model_fields.items() if field.default_factory
+}
+KEYS = (
+    *(name for name in Recipe.model_fields if name not in (*_SECTIONS, "seed")),
+    *(f"{name}.{key}" for name, section in _SECTIONS.items() for key in section.model_fields),
+)
 
 
-def load_recipe(recipe: RecipeLike) -> Recipe:
-    """A built-in recipe by name, a .toml file, a dataset's manifest.json, or a table of settings."""
-    if isinstance(recipe, Recipe):
-        return recipe
-    if isinstance(recipe, Mapping):
-        return _from_table(recipe, "custom")
-    path = BUILTIN.get(str(recipe).lower().replace("_", "-"), Path(recipe))
-    if path.name == MANIFEST:
-        manifest = read_manifest(path.parent)
-        if not isinstance(manifest.get("recipe"), dict) or "fog" not in manifest["recipe"]:
-            raise InputError(f"{path}: this set was imported or cut from others, so it has no fog recipe")
-        return Recipe(_from_table(manifest["recipe"], "custom").settings, manifest.get("seed", 0))
-    if not path.is_file():
-        raise InputError(f"{path}: no such file") if path.suffix else unknown("recipe", str(recipe), BUILTIN)
-    if path.stat().st_size > _LONGEST_FILE:
-        raise InputError(f"{path}: too long for a recipe")
-    content = read_text(path)
-    try:
-        return _from_table(tomllib.loads(content), path.stem)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        hint = "text goes in quotes, true and false in lower case, and decimals take a point"
-        raise InputError(f"{path}: not valid TOML: {error}; {hint}") from error
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-
-
-def _from_table(table: Mapping[str, Any], name: str) -> Recipe:
-    rest = {key: value for key, value in table.items() if plain_name(key) != "extends"}
-    base = Recipe(dict(_DEFAULTS))
-    for key in table.keys() - rest.keys():
-        base = load_recipe(one_of(*BUILTIN)(table[key]))
-    return base.updated({"name": name}).updated(rest)
-
-
-def _flattened(table: Mapping[str, Any]) -> dict[str, Any]:
+def dotted_keys(table: Mapping[str, Any]) -> dict[str, Any]:
+    """A recipe's settings under their plain dotted keys, such as "fog.beta", however they were nested or spelled."""
     flat: dict[str, Any] = {}
     for key, value in table.items():
         if plain_name(key) in _SECTIONS and isinstance(value, Mapping):
             flat |= {f"{key}.{name}": item for name, item in value.items()}
         else:
             flat[key] = value
-    return flat
+    return known_keys(flat, KEYS)
+
+
+def _nested(settings: Mapping[str, Any]) -> dict[str, Any]:
+    nested: dict[str, Any] = {}
+    for key, value in settings.items():
+        section, _, name = key.rpartition(".")
+        if value is not None:
+            table = nested.setdefault(section, {}) if section else nested
+            table[name] = value
+    return nested
+
+
+def _has_each(spec: Any) -> bool:
+    return isinstance(spec, Mapping) and "each" in map(plain_name, spec)

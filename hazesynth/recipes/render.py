@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
+from typing import cast
 
 import numpy as np
 
@@ -31,7 +32,7 @@ class Renderer:
         frame, measured = prepare_frame(self.source.read(rows[0]["frame"]), self.recipe, rows[0]["seed"])
         if self.source.unit != "metres":
             measured["depth_scale_m"] = None
-        if self.recipe["truth"]:
+        if self.recipe.truth:
             files = {"clear.png": encode_png(frame.image)}
             if frame.depth is not None:
                 files["depth.png"], columns = encode_depth(frame.depth)
@@ -47,15 +48,15 @@ class Renderer:
 
 def prepare_frame(frame: Frame, recipe: Recipe, seed: int) -> tuple[Frame, Row]:
     """The frame with the depth that the fog will see, and the columns that its samples share."""
-    shared: Row = {name: 1 for name in ("linear_light", "edge_aware", "along_ray") if recipe[f"fog.{name}"]}
+    shared: Row = {name: 1 for name in ("linear_light", "edge_aware", "along_ray") if getattr(recipe.fog, name)}
     if frame.intrinsics and ("along_ray" in shared or "layer_height" in recipe.draws):
         shared |= dict(zip(Intrinsics._fields, map(float, frame.intrinsics), strict=True))
-    elif recipe["fog.along_ray"] == "if-known":
+    elif recipe.fog.along_ray == "if-known":
         shared["along_ray"] = 0
-    if frame.depth is None or recipe["depth.map"] == "random":
+    if frame.depth is None or recipe.depth.map == "random":
         return frame._replace(depth=None), shared
     depth, shared["depth_scale_m"] = scaled_depth(frame.depth, recipe, seed)
-    shared["median_depth"] = depth_quantiles(thinned(depth))[1]
+    shared["median_depth"] = depth_quantiles(thinned(depth), 0.5)[1]
     return frame._replace(depth=depth), shared
 
 
@@ -65,7 +66,7 @@ def render(frame: Frame, row: Row, recipe: Recipe) -> tuple[np.ndarray, Row, np.
     if depth is None:
         codes = random_depth_codes(frame.image.shape[:2], recipe, row["seed"])
         depth = codes * np.float32(1 / TOP_CODE)
-    fog = _fog_of(row, row["airlight"] if "airlight" in recipe.draws else recipe["fog.airlight"])
+    fog = _fog_of(row, row["airlight"] if "airlight" in recipe.draws else cast(Airlight, recipe.fog.airlight))
     image = fog.apply(frame.image, depth, rng, intrinsics=_intrinsics_of(row))
     if "airlight" not in recipe.draws or fog.tint:
         red, green, blue = fog.airlight_in(frame.image, depth).tolist()
@@ -81,8 +82,8 @@ def transmission_used(row: Row, depth: np.ndarray, clear: np.ndarray) -> np.ndar
 
 def is_plain(recipe: Recipe) -> bool:
     """Whether samples are exactly H = J·t + A·(1 − t), with t = exp(−β·d) and the grey A of their row."""
-    extras = [f"fog.{name}" for name in _FOG_PARTS] + [f"camera.{name}" for name in _CAMERA_PARTS]
-    return "airlight" in recipe.draws and not any(recipe[key] for key in extras)
+    settings = recipe.fog.model_dump() | recipe.camera.model_dump()
+    return "airlight" in recipe.draws and not any(settings[name] for name in _FOG_PARTS + _CAMERA_PARTS)
 
 
 def _fog_of(row: Row, airlight: Airlight) -> Fog:

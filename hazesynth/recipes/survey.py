@@ -1,55 +1,105 @@
-"""A quick look at the frames' depth, to balance the levels and to foresee blank images."""
+"""A quick look at the frames' depth: to report it, to balance the levels, and to foresee useless images."""
 
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from .._runtime.parallel import Progress, Workers, map_in_order
+from ..dataset.depth_png import farthest
 from ..errors import InputError
 from ..sources.base import Source
 from .depth import NEAR_SHARE, depth_quantiles, scaled_depth
 from .recipe import Recipe
 
 _FRAMES_A_TASK = 25
-# At this β·d, a surface 150 grey levels from the airlight shows as less than 2.
-_BLANK_THICKNESS = 4.4
+_FAR_SHARE = 0.95
+# Optical thickness β·d. At the first, a surface 150 grey levels from the airlight shows as less than 2;
+# at the second it moves by 3; and at the third by 14, which for a scene within arm's reach means a wrong unit.
+_BLANK_THICKNESS, _CLEAR_THICKNESS, _CLEAR_THICKNESS_IF_TINY = 4.4, 0.02, 0.1
+_TINY_SCENE_METRES = 1.5
 
 
-def survey_depth(
-    source: Source, recipe: Recipe, frames: np.ndarray, *, workers: Workers, progress: Progress
-) -> tuple[np.ndarray, np.ndarray]:
-    """The scaled depth of each frame's nearest twentieth, and its median; NaN for frames not surveyed."""
-    found = np.full((len(source), 2), np.nan)
-    if recipe["depth.map"] == "random":
-        found[:] = NEAR_SHARE, 0.5
+@dataclass(frozen=True)
+class Survey:
+    """Depth as the fog sees it, for each frame of the source; NaN where it was not surveyed, or is all sky."""
+
+    near: np.ndarray  # how far the nearest twentieth of the picture reaches
+    median: np.ndarray
+    far: np.ndarray  # where the farthest twentieth short of the sky begins
+    summary: str  # of the depth as it was read
+
+
+def survey_depth(source: Source, recipe: Recipe, frames: np.ndarray, *, workers: Workers, progress: Progress) -> Survey:
+    """Read a little of the depth of each of `frames`, which are indices into the source."""
+    found = np.full((len(source), 6), np.nan)
+    if recipe.depth.map == "random":
+        found[:, :3] = NEAR_SHARE, 0.5, _FAR_SHARE
     else:
         batches = [frames[start : start + _FRAMES_A_TASK].tolist() for start in range(0, len(frames), _FRAMES_A_TASK)]
-        survey = partial(_survey, source, recipe)
-        results = map_in_order(survey, batches, workers=workers, stage="Planning", progress=progress)
-        found[frames] = [pair for batch in results for pair in batch]
-    return found[:, 0], found[:, 1]
+        measure = partial(_measure, source, recipe)
+        results = map_in_order(measure, batches, workers=workers, stage="Planning", progress=progress)
+        found[frames] = [figures for batch in results for figures in batch]
+    near, median, far, *as_read = found.T
+    return Survey(near, median, far, _summary(source, *as_read))
 
 
-def _survey(source: Source, recipe: Recipe, frames: list[int]) -> list[tuple[float, float | None]]:
-    return [depth_quantiles(scaled_depth(source.sample_depth(frame), recipe, frame)[0]) for frame in frames]
+def _measure(source: Source, recipe: Recipe, frames: list[int]) -> list[np.ndarray]:
+    figures = []
+    for frame in frames:
+        depth = source.sample_depth(frame)
+        scaled = scaled_depth(depth, recipe, frame)[0]
+        near, median, far = depth_quantiles(scaled, 0.5, _FAR_SHARE)
+        median_as_read = depth_quantiles(depth, 0.5)[1]
+        figures.append(np.array([near, median, far, depth.min(), median_as_read, farthest(depth)], float))
+    return figures
 
 
-def refuse_blank_levels(near_thickness: np.ndarray, levels: np.ndarray | None, source: Source, recipe: Recipe) -> None:
-    """Refuse a plan in which most images of some level would show next to nothing but airlight."""
-    surveyed = ~np.isnan(near_thickness)
-    level_of = np.zeros(surveyed.sum(), np.intp) if levels is None else levels[surveyed]
-    shares = np.bincount(level_of, near_thickness[surveyed] > _BLANK_THICKNESS) / np.bincount(level_of).clip(1)
-    worst = int(shares.argmax())
-    if shares[worst] <= 0.5:
+def _summary(source: Source, nearest: np.ndarray, median: np.ndarray, greatest: np.ndarray) -> str:
+    measured = ~np.isnan(median)
+    if not measured.any():
+        return ""
+    unit = {"metres": " m", "assumed metres": " assumed m"}.get(str(source.unit), "")
+    figures = np.median(median[measured]), nearest[measured].min(), greatest[measured].max()
+    middle, low, high = (np.format_float_positional(figure, 3, fractional=False, trim="-") for figure in figures)
+    return f"median {middle}{unit}, from {low} to {high}{unit}"
+
+
+def refuse_useless_fog(survey: Survey, columns: dict[str, np.ndarray], source: Source, recipe: Recipe) -> None:
+    """Refuse a plan in which some level would be mostly blank, or in which not even the densest would show fog.
+
+    `columns` has each planned sample's frame, β and, if there are levels, level.
+    """
+    beta, frames = columns["beta"], columns["frame"]
+    level = columns.get("level", np.zeros(len(beta), np.intp))
+    depth = f" (depth: {survey.summary})" if survey.summary else ""
+
+    near = survey.near[frames]
+    surveyed = ~np.isnan(near)
+    blank = beta[surveyed] * np.nan_to_num(near[surveyed], posinf=1e30) > _BLANK_THICKNESS
+    shares = np.bincount(level[surveyed], blank) / np.bincount(level[surveyed]).clip(1)
+    if shares[worst := int(shares.argmax())] > 0.5:
+        raise InputError(
+            f"{source.path}: about {shares[worst]:.0%} of {f'level {worst}' if worst else 'the set'} would be blank "
+            f"images, since the fog hides even the nearest things{depth}; use thinner fog{_other_cure(recipe)}"
+        )
+
+    far = survey.far[~np.isnan(survey.far)]
+    densest = beta[level == level.min()].max()
+    if not far.size or not densest:  # a β of 0 asks for clear images
         return
-    cure = "use thinner fog"
+    typical_far = np.median(far)
+    tiny = recipe.depth.scale == "metres" and recipe.depth.map == "measured" and typical_far < _TINY_SCENE_METRES
+    if densest * typical_far < (_CLEAR_THICKNESS_IF_TINY if tiny else _CLEAR_THICKNESS):
+        raise InputError(
+            f"{source.path}: even the densest images would show no fog, since the scenes are too shallow for "
+            f"it{depth}; check --depth-unit, or use thicker fog"
+        )
+
+
+def _other_cure(recipe: Recipe) -> str:
     if recipe.density == "visibility":
-        cure += ", or check --depth-unit"
-    elif recipe["depth.scale"] != "frame-max":
-        cure += ", or divide the depth with --depth-scale frame-max or --depth-scale 10"
-    scale = recipe["depth.scale"]
-    depth = {"metres": "in metres", "frame-max": "divided by its maximum"}.get(scale) or f"divided by {scale:g} m"
-    raise InputError(
-        f"{source.path}: about {shares[worst]:.0%} of {f'level {worst}' if worst else 'the set'} would be blank "
-        f"images, since with depth {depth} the fog hides even the nearest things; {cure}"
-    )
+        return ", or check --depth-unit"
+    if recipe.depth.scale != "frame-max":
+        return ", check --depth-unit, or divide the depth with --depth-scale frame-max or --depth-scale 10"
+    return ""

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from hazesynth import InputError, RandomFog, make_dataset, open_source
-from hazesynth.recipes.recipe import BUILTIN
+from hazesynth.recipes.loading import BUILTIN
 from hazesynth.recipes.render import transmission_used
 
 

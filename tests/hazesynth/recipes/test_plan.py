@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from hazesynth import InputError
 from hazesynth.recipes.plan import plan_samples
-from hazesynth.recipes.recipe import load_recipe
+from hazesynth.recipes.loading import load_recipe
 from hazesynth.sources.base import Source
 
 
@@ -24,6 +24,9 @@ class DepthOnly(Source):
 
     def read(self, index):
         raise AssertionError("planning reads no frame")
+
+    def frame_id(self, index):
+        return str(index)
 
     def sample_depth(self, index):
         return np.array([1.5, self.medians[index], 10], np.float32)

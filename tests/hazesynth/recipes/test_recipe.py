@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hazesynth import InputError
-from hazesynth.recipes.recipe import _CHECKS, load_recipe
+from hazesynth.recipes.loading import load_recipe
+from hazesynth.recipes.recipe import KEYS as RECIPE_KEYS
 
 CLEAN = 'per_frame = 2\n[fog]\nvisibility = { range = [50, 800], bins = 4, scale = "log" }\nlinear_light = true\n'
 ATOMS = st.booleans() | st.integers() | st.floats() | st.sampled_from(["log", "sky", "m", "x"])
@@ -27,12 +28,7 @@ def test_a_recipe_as_people_save_it(tmp_path):
 
 def test_extends_replaces_rival_keys(tmp_path):
     recipe = load(tmp_path, 'extends = "indf"\nper_frame = 3\n[split]\ntest_fraction = 0.1')
-    assert (recipe["frames"], recipe["images"], recipe["per_frame"], recipe["split.test_per_level"]) == (
-        1000,
-        None,
-        3,
-        None,
-    )
+    assert (recipe.frames, recipe.images, recipe.per_frame, recipe.split.test_per_level) == (1000, None, 3, None)
 
 
 @pytest.mark.parametrize(
@@ -49,8 +45,13 @@ def test_extends_replaces_rival_keys(tmp_path):
         ("[fog]\nairlight = 230", "from 0 to 1"),
         ("[fog]\nbeta = nan", "expected a number"),
         ('[fog]\nbeta = { range = [0, 1], scale = "log" }', "above 0"),
-        ("[fog]\nbeta = { range = [0, 1], bins = 99999999 }", "whole number from 1"),
-        ("images = 99999999999", "whole number from 1"),
+        ("[fog]\nbeta = { range = [0, 1], bins = 99999999 }", "fog.beta.bins: expected at most 1,000"),
+        ("images = 99999999999", "images: expected at most 2,000,000"),
+        ("[depth]\nscale = -1", "depth.scale: expected a number above 0, not -1"),
+        ('[depth]\nscale = "frame-min"', "depth.scale: unknown value 'frame-min'; did you mean 'frame-max'"),
+        ("[fog]\nalong_ray = 1", "fog.along_ray: expected true or false"),
+        ("[fog]\nairlight = [1, 1]", "fog.airlight: expected a list of 3 numbers"),
+        ('[source]\nbaseline = "0.2"', "source.baseline: expected a number"),
     ],
 )
 def test_mistakes_are_explained(tmp_path, text, message):
@@ -58,8 +59,8 @@ def test_mistakes_are_explained(tmp_path, text, message):
         load(tmp_path, text)
 
 
-@given(st.dictionaries(st.sampled_from(sorted(_CHECKS)), VALUES, max_size=1))
+@given(st.dictionaries(st.sampled_from(RECIPE_KEYS), VALUES, max_size=1))
 def test_any_setting_is_refused_by_name_or_survives_a_round_trip(table):
     with suppress(InputError):
         recipe = load_recipe(table)
-        assert load_recipe(recipe.sections()) == recipe
+        assert load_recipe(recipe.sections()).sections() == recipe.sections()
