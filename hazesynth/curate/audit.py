@@ -9,13 +9,13 @@ import numpy as np
 
 from .._io.files import StrPath
 from .._runtime.parallel import Progress, Workers, map_in_order, silent
+from ..dataset.identity import is_photo
 from ..dataset.layout import SPLITS, Row
 from ..dataset.levels import Levels
 from ..dataset.reader import Dataset, open_dataset
 from ..errors import name_some
-from ..imaging.signatures import Look, find_twins, look_at
-
-Item = tuple[Dataset, Row]
+from ..imaging.signatures import Signature, signature_of
+from .leaks import Item, Leaks, find_leaks
 
 _LOPSIDED = 1.2  # the fullest level over the emptiest
 _DEPTH_EXPLAINS = 0.05
@@ -25,7 +25,7 @@ _DEPTH_COLUMNS = {"median_depth": "median depth", "depth_scale_m": "greatest dep
 
 @dataclass(frozen=True)
 class Finding:
-    kind: str  # group_leak, duplicate_scene, blank, imbalance or depth_predicts_level
+    kind: str  # group_leak, duplicate_scene, neighbour_in_time, blank, imbalance or depth_predicts_level
     message: str
     keys: list[str] = field(default_factory=list)  # the samples at fault, where single ones are
 
@@ -37,50 +37,75 @@ class Audit:
 
 
 def audit_dataset(path: StrPath | Dataset, *, workers: Workers = None, progress: Progress = silent) -> Audit:
-    """Read every image once, and report what is wrong with the set."""
+    """Read every image of the dataset at `path` once, and report what is wrong with it.
+
+    `workers` is a number of threads or an executor. `progress` is called with a stage, the units done and in all.
+    """
     dataset = path if isinstance(path, Dataset) else open_dataset(path)
     rows = dataset.samples
-    looks = look_at_all([(dataset, row) for row in rows], workers, progress)
-    findings, skipped = list(sample_findings(rows, looks)), []
+    items = [(dataset, row) for row in rows]
+    signatures = read_signatures(items, workers, progress)
+    leaks = find_leaks(items, signatures)
+    findings, skipped = list(_leak_findings(rows, leaks)), []
+    if blank := [row["key"] for row, signature in zip(rows, signatures, strict=True) if signature.blank]:
+        findings.append(Finding("blank", f"images that are over 95% one shade: {name_some(blank, 3)}", blank))
     if not dataset.split("test"):
         skipped.append("leakage, as there is no test split")
+    if leaks.other_days:
+        skipped.append("other places, as the test holds other days of the cameras that are in training")
     if dataset.levels is None:
         return Audit(findings, [*skipped, "balance and depth, as there are no levels"])
     if not any(row.get(column) for row in rows for column in _DEPTH_COLUMNS):
         skipped.append("whether depth predicts the level, as the set records no depth")
+    has_photos = any(map(is_photo, rows))
+    if has_photos:
+        skipped.append("even levels, as real fog is rare: judge a model by level, or use subset --balance")
+        findings += _untrained_levels(dataset)
     for split in SPLITS:
         if members := dataset.split(split):
-            findings += [*_imbalance(split, members, dataset.levels), *_depth_shortcut(split, members)]
+            if not has_photos:
+                findings += _imbalance(split, members, dataset.levels)
+            findings += _depth_shortcut(split, members)
     return Audit(findings, skipped)
 
 
-def look_at_all(items: Sequence[Item], workers: Workers, progress: Progress) -> list[Look]:
+def read_signatures(items: Sequence[Item], workers: Workers, progress: Progress) -> list[Signature]:
     shards = [list(batch) for _, batch in groupby(items, lambda item: (item[0].path, item[1]["shard"]))]
-    found = map_in_order(_look_at_each, shards, workers=workers, stage="Auditing", progress=progress)
-    return [look for looks in found for look in looks]
+    found = map_in_order(_signatures_of, shards, workers=workers, stage="Auditing", progress=progress)
+    return [signature for signatures in found for signature in signatures]
 
 
-def _look_at_each(items: list[Item]) -> list[Look]:
-    return [look_at(dataset.image(row)) for dataset, row in items]
+def _signatures_of(items: list[Item]) -> list[Signature]:
+    return [signature_of(dataset.image(row)) for dataset, row in items]
 
 
-def sample_findings(rows: Sequence[Row], looks: Sequence[Look]) -> Iterator[Finding]:
-    """The findings that single samples are at fault for. A leak is laid to its test sample."""
-    train, test = ([index for index, row in enumerate(rows) if row["split"] == split] for split in SPLITS)
-    seen = {rows[index]["group"] for index in train}
-    if leaked := [rows[index] for index in test if rows[index]["group"] in seen]:
-        groups = name_some(list(dict.fromkeys(row["group"] for row in leaked)), 3)
-        message = f"{len(leaked)} of {len(test)} test images are from groups that are also in training: {groups}"
-        yield Finding("group_leak", message, [row["key"] for row in leaked])
+def _leak_findings(rows: Sequence[Row], leaks: Leaks) -> Iterator[Finding]:
+    """A leak is laid to its test sample."""
+    tested = sum(row["split"] == "test" for row in rows)
+    for kind, pairs, what in (
+        ("group_leak", leaks.groups, "are from groups that are also in training"),
+        ("duplicate_scene", leaks.scenes, "show a scene that is also in training"),
+        (
+            "neighbour_in_time",
+            leaks.neighbours,
+            "were taken at the same time as a training image, or right next to one",
+        ),
+    ):
+        if not pairs:
+            continue
+        leaked = [rows[index] for index in sorted(pairs)]
+        if kind == "group_leak":
+            which = f": {name_some(list(dict.fromkeys(row['group'] for row in leaked)), 3)}"
+        else:
+            example = (rows[index] for index in min(pairs.items()))
+            which = ", such as " + " and ".join(f"{row['key']} ({row.get('name') or row['frame']})" for row in example)
+        yield Finding(kind, f"{len(leaked)} of {tested} test images {what}{which}", [row["key"] for row in leaked])
 
-    twins = find_twins([looks[index] for index in test], [looks[index] for index in train])
-    if pairs := [(rows[index], rows[train[twin]]) for index, twin in zip(test, twins, strict=True) if twin >= 0]:
-        example = " and ".join(f"{row['key']} ({row.get('name') or row['frame']})" for row in pairs[0])
-        message = f"{len(pairs)} of {len(test)} test images show a scene that is also in training, such as {example}"
-        yield Finding("duplicate_scene", message, [row["key"] for row, _ in pairs])
 
-    if blank := [row["key"] for row, look in zip(rows, looks, strict=True) if look.blank]:
-        yield Finding("blank", f"images that are over 95% one shade: {name_some(blank, 3)}", blank)
+def _untrained_levels(dataset: Dataset) -> Iterator[Finding]:
+    trained, tested = ({row["level"] for row in dataset.split(split)} for split in SPLITS)
+    if levels := sorted(tested - trained):
+        yield Finding("imbalance", f"levels that are in the test but not in training: {', '.join(map(str, levels))}")
 
 
 def _imbalance(split: str, rows: list[Row], levels: Levels) -> Iterator[Finding]:

@@ -29,6 +29,7 @@ def export_dataset(
 
     "dehaze" gives hazy/FRAME_KEY.png, clear/FRAME.png and transmission/FRAME_KEY.png, and is the default for a
     set that stores its truth. "imagefolder" gives the images with a metadata.jsonl, for Hugging Face `datasets`.
+    `out` must be new or empty. `workers` and `progress` are those of `audit_dataset`.
     """
     dataset, out = open_dataset(path), Path(out)
     format = format or ("dehaze" if dataset.has_clear else "imagefolder")
@@ -40,6 +41,8 @@ def export_dataset(
     # The export appears whole, by one rename, or not at all.
     target = out.resolve()
     work = target.with_name(f".{target.name}.unfinished")
+    if not (work / "lock").exists():  # else an earlier export was killed there
+        refuse_occupied(work)
     work.mkdir(parents=True, exist_ok=True)
     with locked(work / "lock", out):
         shutil.rmtree(work / "files", ignore_errors=True)

@@ -12,7 +12,8 @@ from string import Template
 import numpy as np
 from PIL import Image
 
-from .._io.files import StrPath, write_file
+from .._io.files import StrPath
+from .._io.outputs import check_output, write_output
 from .._io.pictures import thumbnail
 from .._runtime.parallel import Progress, Workers, silent
 from ..dataset.layout import Row
@@ -28,10 +29,14 @@ _PICTURES_A_LEVEL, _MOST_LEVELS_SHOWN = 6, 24
 
 
 def write_report(path: StrPath, out: StrPath, *, workers: Workers = None, progress: Progress = silent) -> Audit:
-    """Write the recipe, histograms, the level × depth table, a contact sheet and the audit, which is returned."""
+    """Write the recipe, histograms, the level × depth table, a contact sheet and the audit, which is returned.
+
+    `path` is the dataset and `out` an .html file. `workers` and `progress` are those of `audit_dataset`.
+    """
     dataset, out = open_dataset(path), Path(out)
     if out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{out}: a report's name must end in .html")
+    check_output(out)
     audit = audit_dataset(dataset, workers=workers, progress=progress)
     page = Template(Path(__file__).with_suffix(".html").read_text("utf-8")).substitute(
         name=escape(dataset.path.resolve().name),
@@ -42,7 +47,7 @@ def write_report(path: StrPath, out: StrPath, *, workers: Workers = None, progre
         sheet=_contact_sheet(dataset),
         recipe=escape(json.dumps(dataset.provenance, indent=2, ensure_ascii=False)),
     )
-    write_file(out, page.encode(errors="replace"))
+    write_output(out, page.encode(errors="replace"))
     return audit
 
 

@@ -4,19 +4,21 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from .._io.files import StrPath
 from .._runtime.parallel import Note, Progress, Workers, silent
-from ..dataset.layout import SPLITS, Row, digest
+from ..dataset.layout import SPLITS, Row
+from ..dataset.parts import Sample, Truth
 from ..dataset.reader import Dataset, open_dataset
-from ..dataset.splits import DEFAULT_TEST_FRACTION, split_labelled
-from ..dataset.writer import Sample, Truth, write_dataset
+from ..dataset.writer import write_dataset
 from ..errors import InputError
-from .audit import Item, look_at_all, sample_findings
+from .audit import read_signatures
 from .conditions import parse_condition
+from .leaks import Item, find_leaks
+from .merging import common_levels, merge_rows
+from .resplitting import resplit
 
 
 def subset_dataset(
@@ -33,38 +35,43 @@ def subset_dataset(
     progress: Progress = silent,
     note: Note = str,
 ) -> Dataset:
-    """Write the samples of `parents` that meet every condition in `where`.
+    """Write samples of other datasets as a new one. The steps are taken in the order below.
 
-    Then, in this order: `split` anew by "group", by "image" or into "none"; drop the samples that an audit
-    faults; and `balance`, which cuts each level of a split down to its rarest.
+    Args:
+        parents: One or more datasets. If one trains on what another tests, they are split anew.
+        out: A new or empty folder.
+        where: Conditions that every sample must meet, such as "level>=3" or "camera!=north".
+        split: "group", "image" or "none", to split anew.
+        test_fraction: The new test split's share, between 0 and 1; by default as before.
+        drop_findings: Drop blank images, and test images that leak.
+        balance: Cut each level of a split down to its rarest.
+        seed: Of every random draw.
+        workers: A number of threads, or an executor.
+        progress: Is called with a stage's name, the units done and the units in all.
+        note: Is told what was left out or changed.
     """
     datasets = [open_dataset(path) for path in ([parents] if isinstance(parents, str | PathLike) else parents)]
-    _check_alike(datasets)
+    where = [where] if isinstance(where, str) else list(where)
     rng = np.random.default_rng(seed)
-    source, items = _merged(datasets)
-    columns = {name: kind for dataset in datasets for name, kind in dataset.manifest["samples"]["columns"].items()}
-    conditions = [parse_condition(text, columns) for text in ([where] if isinstance(where, str) else where)]
+    source, items = merge_rows(datasets)
+    rows = [row for _, row in items]
+    levels = common_levels(datasets, rows, note)
+    conditions = [parse_condition(text, rows, note) for text in where]
     items = [item for item in items if all(meets(item[1]) for meets in conditions)]
     if not items:
         raise InputError(f"no sample meets {' and '.join(where)}")
 
-    ways = {dataset.manifest["split"] for dataset in datasets}
-    way = next(way for way in ("image", "blocks", "group", "official", "none") if way in ways)
     if split is None and test_fraction is not None:
         split = "group"
-    if split is None and way != "image" and _shares_groups(items):
-        note("The sets hold out different groups, so together they would leak: they are split by group anew.")
-        split = "group"
-    if split:
-        _split_anew([row for _, row in items], split, test_fraction, rng)
-        way = "blocks" if (split, way) == ("group", "blocks") else split
+    split_by = datasets[0].manifest["split"]
+    if split or len(datasets) > 1:
+        items, split_by = resplit(items, split, test_fraction, rng, note)
     if drop_findings:
         items = _without_findings(items, workers, progress, note)
     if balance:
         items = _balanced(items, rng)
 
-    first = datasets[0].manifest
-    steps = {"where": list(where), "split": split, "drop_findings": drop_findings, "balance": balance}
+    steps = {"where": where, "split": split, "drop_findings": drop_findings, "balance": balance}
     truth = all(dataset.has_clear for dataset in datasets)
     depths = {dataset.manifest["depth"] for dataset in datasets}
     if len(depths) > 1 or (not truth and any(dataset.has_clear for dataset in datasets)):
@@ -74,8 +81,10 @@ def subset_dataset(
         "parents": [{"name": d.path.resolve().name, "fingerprint": d.fingerprint, **d.provenance} for d in datasets],
         "seed": seed,
         "source": source,
-        "split": way,
-        **{key: first[key] for key in ("levels", "beta_unit", "contrast")},
+        "split": split_by,
+        "levels": levels and levels.to_json(),
+        "beta_unit": datasets[0].beta_unit,
+        "contrast": datasets[0].contrast,
         "plain_fog": all(dataset.plain_fog for dataset in datasets),
         "depth": depths.pop() if len(depths) == 1 else None,
     }
@@ -98,59 +107,15 @@ class _Copier:
             yield Sample(row, parent.sample_files(original))
 
 
-def _check_alike(datasets: list[Dataset]) -> None:
-    if not datasets:
-        raise InputError("give at least one dataset")
-    for index, dataset in enumerate(datasets):
-        for key, what in ("levels", "levels"), ("beta_unit", "unit of β"), ("contrast", "contrast"):
-            if dataset.manifest[key] != datasets[0].manifest[key]:
-                raise InputError(f"{datasets[0].path} and {dataset.path} differ in their {what}, so they cannot merge")
-        if any(dataset.fingerprint == earlier.fingerprint for earlier in datasets[:index]):
-            raise InputError(f"{dataset.path}: the same set is given twice")
-
-
-def _merged(datasets: list[Dataset]) -> tuple[dict[str, Any], list[Item]]:
-    """The new set's source, and copies of all rows. Frames of one source keep one number; other sources follow."""
-    offsets: dict[str, int] = {}
-    items, frames = [], 0
-    for number, dataset in enumerate(datasets):
-        root = dataset.provenance
-        while "parents" in root:
-            root = root["parents"][0]
-        origin = digest([dataset.manifest["source"], root["recipe"].get("source"), root["recipe"].get("depth")])
-        if origin not in offsets:
-            offsets[origin] = frames
-            frames += dataset.manifest["source"]["frames"]
-        for row in dataset.samples:
-            placed = {"frame": row["frame"] + offsets[origin], "parent": number, "parent_key": row["key"]}
-            items.append((dataset, row | placed))
-    if len(offsets) == 1:
-        return datasets[0].manifest["source"], items
-    return {"kind": "merged", "frames": frames, "fingerprint": digest(list(offsets))}, items
-
-
-def _shares_groups(items: list[Item]) -> bool:
-    train, test = ({row["group"] for _, row in items if row["split"] == split} for split in SPLITS)
-    return not train.isdisjoint(test)
-
-
-def _split_anew(rows: list[Row], by: str, fraction: float | None, rng: np.random.Generator) -> None:
-    if fraction is None:
-        so_far = sum(row["split"] == "test" for row in rows) / len(rows)
-        fraction = so_far if 0 < so_far < 1 else DEFAULT_TEST_FRACTION
-    groups, levels = [row["group"] for row in rows], np.array([row["level"] or 0 for row in rows])
-    for row, is_test in zip(rows, split_labelled(by, groups, levels, fraction, rng), strict=True):
-        row["split"] = "test" if is_test else "train"
-
-
 def _without_findings(items: list[Item], workers: Workers, progress: Progress, note: Note) -> list[Item]:
-    numbered = [row | {"key": str(index)} for index, (_, row) in enumerate(items)]  # parents' keys may collide
-    findings = sample_findings(numbered, look_at_all(items, workers, progress))
-    faulted = {int(key) for finding in findings for key in finding.keys}
+    signatures = read_signatures(items, workers, progress)
+    leaks = find_leaks(items, signatures)
+    faulted = {index for index, signature in enumerate(signatures) if signature.blank}
+    faulted.update(leaks.groups, leaks.scenes, leaks.neighbours)
     kept = [item for index, item in enumerate(items) if index not in faulted]
     note(f"Dropped {len(faulted)} images that are blank, or that leak from training into the test.")
-    if any(row["split"] == "test" for row in numbered) and not any(row["split"] == "test" for _, row in kept):
-        note("No test image is left. To get a sound test split, add --split group.")
+    if any(row["split"] == "test" for _, row in items) and not any(row["split"] == "test" for _, row in kept):
+        note("No test image is left. To get a test split that does not leak, add --split group.")
     return kept
 
 

@@ -39,7 +39,7 @@ def identity_columns(dataset: Dataset, row: Row) -> Row:
     if row.get("frame_id") and row.get("origin"):
         return {"frame_id": row["frame_id"], "origin": row["origin"]}
     columns = _by_fingerprint(dataset, row)
-    if _root(dataset, row)["recipe"].get("name") == "import":  # photos keep their bytes
+    if is_photo(row):  # it keeps its bytes
         columns["frame_id"] = content_id(dataset.image_file(row)[1])
     return columns
 
@@ -48,13 +48,17 @@ def identities(dataset: Dataset, rows: Iterable[Row]) -> list[set[str]]:
     """Tokens for each row's frame and group. Two rows, of any two sets, overlap if they share a token."""
     tokens = []
     for row in rows:
-        found = set()
-        # Every row also answers to its source's fingerprint, which is all that a set of format 1 knows.
-        for columns in identity_columns(dataset, row), _by_fingerprint(dataset, row):
-            found.add(f"{_FRAME}{columns['frame_id']}")
-            found.add(f"{_GROUP}{columns['origin']}/{row['group']}")
-        tokens.append(found)
+        aliases = [identity_columns(dataset, row)]
+        # A row also answers to its source's fingerprint, which is all that a set of format 1 knows.
+        if provenance_of(dataset, row)["source"]["kind"] != "merged":
+            aliases.append(_by_fingerprint(dataset, row))
+        frames = {frame_token(alias["frame_id"]) for alias in aliases}
+        tokens.append(frames | {f"{_GROUP}{alias['origin']}/{row['group']}" for alias in aliases})
     return tokens
+
+
+def frame_token(frame_id: str) -> str:
+    return f"{_FRAME}{frame_id}"
 
 
 def frame_tokens(tokens: Iterable[str]) -> set[str]:
@@ -78,15 +82,21 @@ def find_overlap(dataset: Dataset, rows: Sequence[Row], known: Collection[str]) 
     return Overlap(frames, groups)
 
 
+def is_photo(row: Row) -> bool:
+    """Whether a sample was imported, so that its fog is real. Every rendered one has a seed."""
+    return row.get("seed") is None
+
+
 def _by_fingerprint(dataset: Dataset, row: Row) -> Row:
-    fingerprint = _root(dataset, row)["source"]["fingerprint"]
+    source = provenance_of(dataset, row)["source"]
+    fingerprint = source["fingerprint"]
     name = f"{fingerprint}/{row.get('name') or row['frame']}"
-    if _root(dataset, row)["source"]["kind"] == "merged":  # names may repeat there, and numbers do not
+    if source["kind"] == "merged":  # names may repeat there, and numbers do not
         name += f"/{row['frame']}"
     return {"frame_id": content_id(name.encode(errors="replace")), "origin": fingerprint[:_ID_DIGITS]}
 
 
-def _root(dataset: Dataset, row: Row) -> dict[str, Any]:
+def provenance_of(dataset: Dataset, row: Row) -> dict[str, Any]:
     """The provenance of the set that a row was first written to, as far back as it can be followed."""
     root = dataset.provenance
     if "parents" in root:

@@ -101,7 +101,8 @@ def without_copies(split: Split, frame_ids: Column, note: Note) -> Split:
     is_test = split.sides == "test"
     copies = is_test & np.isin(frame, frame[np.isin(split.sides, ("train", "val"))])
     if copies.sum() == is_test.sum():
-        raise InputError("every test frame is a copy of a training frame; remove the copies, or use --split none")
+        note("Every test frame is a copy of a training frame, so the test shows nothing about other scenes.")
+        return split
     if copies.any():
         note(f"Left {copies.sum():,} images out of the test, as their frames are copies of training frames.")
     return Split(np.where(copies, "gap", split.sides), split.by)

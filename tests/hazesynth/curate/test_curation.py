@@ -8,14 +8,14 @@ from PIL import Image
 
 import hazesynth
 from hazesynth import InputError, OutputError, audit_dataset, export_dataset, make_dataset, subset_dataset
-from hazesynth.imaging.signatures import Look, find_twins
+from hazesynth.imaging.signatures import Signature, find_twins
 
 ROOMS = {"frames": 40, "images": 135, "split.test_per_level": 3}
 
 
 @pytest.fixture(scope="module")
-def sound(tmp_path_factory):
-    return make_dataset("builtin:rooms", "indf", tmp_path_factory.mktemp("sound"), settings=ROOMS)
+def by_room(tmp_path_factory):
+    return make_dataset("builtin:rooms", "indf", tmp_path_factory.mktemp("by_room"), settings=ROOMS)
 
 
 @pytest.fixture(scope="module")
@@ -29,8 +29,8 @@ def kinds(dataset):
     return {finding.kind: finding for finding in audit_dataset(dataset).findings}
 
 
-def test_audit_passes_a_split_by_room_and_flags_one_by_image(sound, leaky, hazesynth_cli):
-    assert hazesynth_cli.json("audit", sound.path) == {"ok": True, "findings": [], "skipped": []}
+def test_audit_passes_a_split_by_room_and_flags_one_by_image(by_room, leaky, hazesynth_cli):
+    assert hazesynth_cli.json("audit", by_room.path) == {"ok": True, "findings": [], "skipped": []}
     assert hazesynth_cli("audit", leaky.path).exit_code == 1
     found, trained = kinds(leaky), {row["frame"] for row in leaky.split("train")}
     assert set(found) == {"group_leak", "duplicate_scene"}
@@ -61,17 +61,18 @@ def test_twins_are_found_among_many():
     rng = np.random.default_rng(0)
     bits, visible = rng.random((20_000, 1728)) < 0.5, np.full(27, 2**64 - 1, np.uint64)
     noisy = bits[:200] ^ (rng.random((200, 1728)) < 0.15)
-    among, looks = (
-        [Look(False, np.stack([row.view(np.uint64), visible])) for row in np.packbits(b, axis=1)] for b in (bits, noisy)
+    among, signatures = (
+        [Signature(False, np.stack([row.view(np.uint64), visible]), None) for row in np.packbits(b, axis=1)]
+        for b in (bits, noisy)
     )
-    assert (find_twins(looks, among) == np.arange(200)).mean() > 0.98
-    assert (find_twins(looks, among[200:]) == -1).all()
+    assert (find_twins(signatures, among) == np.arange(200)).mean() > 0.98
+    assert (find_twins(signatures, among[200:]) == -1).all()
 
 
-def test_imbalance_and_a_depth_shortcut(sound, tmp_path):
-    middle = np.median([row["median_depth"] for row in sound.samples])
+def test_imbalance_and_a_depth_shortcut(by_room, tmp_path):
+    middle = np.median([row["median_depth"] for row in by_room.samples])
     parts = [["level<=4", f"median_depth<{middle}"], ["level>4", f"median_depth>={middle}"]]
-    halves = [subset_dataset(sound.path, tmp_path / str(n), where=where).path for n, where in enumerate(parts)]
+    halves = [subset_dataset(by_room.path, tmp_path / str(n), where=where).path for n, where in enumerate(parts)]
     assert "imbalance" in kinds(halves[0])
     merged = subset_dataset(halves, tmp_path / "merged")
     assert "depth_predicts_level" in kinds(merged)
@@ -145,14 +146,14 @@ def test_export_for_dehazing(small_indf, tmp_path):
         export_dataset(small_indf.path, tmp_path / "out")
 
 
-def test_export_as_an_image_folder(sound, tmp_path):
+def test_export_as_an_image_folder(by_room, tmp_path):
     with pytest.raises(InputError, match="--truth"):
-        export_dataset(sound.path, tmp_path, format="dehaze")
-    assert export_dataset(sound.path, tmp_path) == "imagefolder"
+        export_dataset(by_room.path, tmp_path, format="dehaze")
+    assert export_dataset(by_room.path, tmp_path) == "imagefolder"
     lines = [json.loads(line) for line in (tmp_path / "test" / "metadata.jsonl").read_text().splitlines()]
-    for line, row in zip(lines, sound.split("test"), strict=True):
+    for line, row in zip(lines, by_room.split("test"), strict=True):
         assert line["beta"] == row["beta"]
-        assert np.array_equal(Image.open(tmp_path / "test" / line["file_name"]), sound.image(row))
+        assert np.array_equal(Image.open(tmp_path / "test" / line["file_name"]), by_room.image(row))
 
 
 class Page(HTMLParser):

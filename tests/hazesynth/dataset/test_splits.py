@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hazesynth import InputError
 from hazesynth.dataset.splits import hold_out_validation, split_samples
 from hazesynth.dataset.timeline import Timeline
 
@@ -89,8 +88,7 @@ def test_a_users_own_folders(folders, expected):
 def test_a_copy_of_a_training_frame_is_not_tested():
     folders = ["train", "test", "test"]
     assert split("abc", given=folders, frame_ids=list("xxy"))[0].tolist() == ["train", "gap", "test"]
-    with pytest.raises(InputError, match="is a copy"):
-        split("abc", given=folders, frame_ids=list("xxx"))
+    assert "Every test frame is a copy" in split("abc", given=folders, frame_ids=list("xxx"))[1]
 
 
 @pytest.mark.parametrize("by", ["group", "blocks", "image"])

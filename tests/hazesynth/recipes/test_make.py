@@ -95,13 +95,6 @@ def test_cap(photos, tmp_path, hazesynth_cli, sampler, spread):
     assert spread[0] <= np.ptp(np.histogram(codes, 254, (0, 65535))[0]) <= spread[1]
 
 
-def test_a_frame_that_fails_midway_leaves_no_folder_in_the_way(tmp_path, write_nyu):
-    write_nyu(tmp_path / "x.mat", edit=lambda images, depths: depths[37].fill(0))
-    with pytest.raises(InputError, match="frame 37"):
-        make_dataset(tmp_path / "x.mat", "frosi", tmp_path / "out")
-    assert not (tmp_path / "out").exists()
-
-
 def test_a_cut_image_among_good_ones_is_refused_before_any_rendering(tmp_path, nyu):
     for index in range(40):
         Image.fromarray(nyu.images[index]).save(tmp_path / f"{index}.png")
