@@ -58,13 +58,13 @@ def audit_dataset(path: StrPath | Dataset, *, workers: Workers = None, progress:
     if not any(row.get(column) for row in rows for column in _DEPTH_COLUMNS):
         skipped.append("whether depth predicts the level, as the set records no depth")
     has_photos = any(map(is_photo, rows))
-    if has_photos:
-        skipped.append("even levels, as real fog is rare: judge a model by level, or use subset --balance")
-        findings += _untrained_levels(dataset)
     for split in SPLITS:
         if members := dataset.split(split):
-            if not has_photos:
-                findings += _imbalance(split, members, dataset.levels)
+            for finding in _imbalance(split, members, dataset.levels):
+                if has_photos:
+                    skipped.append(f"balance, as real fog comes as it does ({finding.message}), so judge by level")
+                else:
+                    findings.append(finding)
             findings += _depth_shortcut(split, members)
     return Audit(findings, skipped)
 
@@ -100,12 +100,6 @@ def _leak_findings(rows: Sequence[Row], leaks: Leaks) -> Iterator[Finding]:
             example = (rows[index] for index in min(pairs.items()))
             which = ", such as " + " and ".join(f"{row['key']} ({row.get('name') or row['frame']})" for row in example)
         yield Finding(kind, f"{len(leaked)} of {tested} test images {what}{which}", [row["key"] for row in leaked])
-
-
-def _untrained_levels(dataset: Dataset) -> Iterator[Finding]:
-    trained, tested = ({row["level"] for row in dataset.split(split)} for split in SPLITS)
-    if levels := sorted(tested - trained):
-        yield Finding("imbalance", f"levels that are in the test but not in training: {', '.join(map(str, levels))}")
 
 
 def _imbalance(split: str, rows: list[Row], levels: Levels) -> Iterator[Finding]:

@@ -16,6 +16,7 @@ from .leaks import Item
 from .merging import linked
 
 _WEAKEST_FIRST = ("image", "blocks", "group", "given", "official", "none")
+_USERS_OWN = ("given", "official")
 _BLOCKS = 20
 
 
@@ -40,6 +41,7 @@ class _Resplitter:
         self._rows = [row for _, row in items]
         self._parent = np.array([row["parent"] for row in self._rows])
         self._ways = {row["parent"]: dataset.manifest["split"] for dataset, row in items}
+        self._is_users_own = np.array([dataset.manifest["split"] in _USERS_OWN for dataset, _ in items])
         self.is_kept = np.ones(len(items), bool)
         self.by = min(self._ways.values(), key=_WEAKEST_FIRST.index)
 
@@ -50,6 +52,7 @@ class _Resplitter:
             identities(dataset, [by_key[row["parent"]][row["parent_key"]]])[0] | {frame_token(row["frame_id"])}
             for dataset, row in items
         ]
+        self._frame = linked(map(frame_tokens, self._tokens))
         self._group = linked(self._tokens)
 
     def split(self, by: str, test_share: float | None) -> None:
@@ -59,35 +62,38 @@ class _Resplitter:
             self._split_by_group(everything, test_share)
         else:
             self._split(everything, by, self._group.tolist(), test_share)
-        self.by = "blocks" if by == "group" and self._in_blocks(everything) else by
+            self.by = by
 
     def mend(self) -> None:
-        """Make sure that no set trains on what another one tests."""
-        if not self._clashes().any():
+        """Make sure that no set trains on what another one tests. A user's own split never changes."""
+        for parent, way in self._ways.items():
+            if way in _USERS_OWN:
+                self.is_kept &= ~self._against(parent)
+        if left_out := (~self.is_kept).sum():
+            self._note(f"Left out {left_out:,} images that would leak across a set's own train and test folders.")
+        clashes = np.any([self._against(parent) for parent in self._ways], axis=0)
+        if not clashes.any():
             return
-        if not set(self._ways.values()) - {"image", "none"}:
-            self._note("The sets share frames, and as none is split by group, some are in training and in the test.")
+        if set(self._ways.values()) <= {"image", "none"}:
+            self._note("The sets share frames or groups, and as none is split by group, some are on both sides.")
             return
-        owner = next((parent for parent, way in self._ways.items() if way in ("given", "official")), None)
-        if owner is not None:
-            self.is_kept = ~self._against(self._parent == owner)
-            if left_out := (~self.is_kept).sum():
-                self._note(f"Left out {left_out:,} images that would leak across a set's own train and test folders.")
-        if (clashes := self._clashes()).any():
-            self._note(
-                "The sets hold out different frames or groups, so together they would leak: they are split anew."
-            )
-            family = self._families()
-            self._split_by_group(np.flatnonzero(np.isin(family, family[clashes]) & self.is_kept), None)
+        self._note("The sets hold out different frames or groups, so together they would leak: they are split anew.")
+        family = self._families()
+        members = np.isin(family, family[clashes]) & self.is_kept
+        settled = np.isin(self._group, self._group[self._is_users_own])
+        self._split_by_group(np.flatnonzero(members & ~settled), None)
 
-    def _against(self, own: np.ndarray) -> np.ndarray:
-        """Whether each other row is on one side, while some of the `own` rows of its group are on the other."""
+    def _against(self, parent: int) -> np.ndarray:
+        """Whether each row of the other sets is on one side, while this one has its frame or group on the other."""
+        own = (self._parent == parent) & self.is_kept
         is_test = np.array([row["split"] == "test" for row in self._rows])
-        tested, trained = (np.isin(self._group, self._group[own & side]) for side in (is_test, ~is_test))
-        return ~own & self.is_kept & np.where(is_test, trained, tested)
 
-    def _clashes(self) -> np.ndarray:
-        return np.any([self._against((self._parent == parent) & self.is_kept) for parent in self._ways], axis=0)
+        def crosses(unit: np.ndarray) -> np.ndarray:
+            return np.where(is_test, np.isin(unit, unit[own & ~is_test]), np.isin(unit, unit[own & is_test]))
+
+        # Users may put one group on both sides, so between their own splits only the very frames count.
+        both_own = self._is_users_own & (self._ways[parent] in _USERS_OWN)
+        return ~own & self.is_kept & np.where(both_own, crosses(self._frame), crosses(self._group))
 
     def _families(self) -> np.ndarray:
         """A number for each row, equal throughout sets that share any frame or group."""
@@ -107,7 +113,7 @@ class _Resplitter:
                 continue
             rows = [self._rows[index] for index in kin]
             if len(set(self._parent[kin])) > 1:
-                timeline = _cut_anew(rows, [frame_tokens(self._tokens[index]) for index in kin])
+                timeline = _cut_anew(rows, self._frame[kin].tolist())
             else:
                 timeline = Timeline.of_rows(rows)
             self._split(kin, "group", [row["group"] for row in rows], test_share, timeline)
@@ -115,6 +121,8 @@ class _Resplitter:
             names = dict(zip(self._group.tolist(), (row["group"] for row in self._rows), strict=True))
             groups = [f"{names[number]} (#{number})" for number in self._group[grouped].tolist()]
             self._split(np.array(grouped), "group", groups, test_share)
+        if len(members) == len(self._rows):
+            self.by = "group" if grouped else "blocks"
 
     def _split(
         self, members: np.ndarray, by: str, groups: list, test_share: float | None, timeline: Timeline | None = None
@@ -139,10 +147,10 @@ class _Resplitter:
         self.is_kept[members] = split.sides != "gap"
 
 
-def _cut_anew(rows: list[Row], frames: list[set[str]]) -> Timeline:
+def _cut_anew(rows: list[Row], frames: list[int]) -> Timeline:
     """Give new moments and blocks to several builds of one piece of footage, whose old blocks cross each other."""
-    moments = [{(row["parent"], row["moment"])} if row.get("moment") is not None else set() for row in rows]
-    view = linked(own | moment for own, moment in zip(frames, moments, strict=True)).tolist()
+    moments = [None if row.get("moment") is None else (row["parent"], row["moment"]) for row in rows]
+    view = linked([frame, moment or frame] for frame, moment in zip(frames, moments, strict=True)).tolist()
     order = defaultdict(list)
     for number, row in zip(view, rows, strict=True):
         order[number].append((row.get("time") or "", natural_order(Path(Path(row["name"]).name))))
