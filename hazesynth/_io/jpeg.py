@@ -8,7 +8,7 @@ import simplejpeg
 _DAMAGE = re.compile(r"corrupt|premature|inconsistent progression", re.IGNORECASE)
 _SPARE_BYTES = re.compile(r"(\d+) extraneous bytes before marker 0x(..)")
 _END = b"\xff\xd9"
-_FEW_BYTES = 8
+_FEW_BYTES = 3  # as fill a file to a whole word
 
 
 def decode_jpeg(data: bytes, *, small: bool = False) -> np.ndarray | None:

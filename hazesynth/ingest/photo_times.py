@@ -51,6 +51,11 @@ def photo_times(paths: Sequence[Path], order: str | None = None) -> list[Moment 
     return [moment if isinstance(moment := named.get(path), datetime) else _exif_time(path) or moment for path in paths]
 
 
+def name_has_time(path: Path) -> bool:
+    """Whether a photo's name or folders hold a date."""
+    return _find_time(path) is not None
+
+
 def before_time(name: str) -> str:
     """What precedes the time in a file's name, which often names the camera: "north" in north_20200201_0800.jpg."""
     found = _IN_NAME.search(name)

@@ -10,6 +10,7 @@ from collections.abc import Collection, Sequence
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from functools import lru_cache
 from itertools import pairwise
+from typing import TypeVar
 
 from dateutil import parser
 
@@ -18,6 +19,7 @@ from .durations import parse_duration
 
 Moment = datetime | date
 """A time, or only its day."""
+AnyMoment = TypeVar("AnyMoment", bound=date)
 
 DATE_ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 _NUMERIC_DATE = re.compile(
@@ -71,6 +73,13 @@ def zone_in(text: str) -> tzinfo | None:
     """The zone that a title such as "time_utc" or "Time (GMT+1)" names."""
     found = re.finditer(rf"(?<![a-z]){_ZONE}(?![a-z])", text, re.IGNORECASE)
     return next((_zone(parts) for parts in found if parts["utc"]), None)
+
+
+def in_zone(moment: AnyMoment, zone: tzinfo | None) -> AnyMoment:
+    """A time as the clocks in `zone` show it. One without a zone is taken to be from there."""
+    if zone is None or not isinstance(moment, datetime):
+        return moment
+    return moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
 
 
 def day_of(moment: Moment) -> date:

@@ -1,0 +1,76 @@
+"""The photos in a folder, and which of them decode."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from pathlib import Path
+
+from .._io.images import IMAGE_SUFFIXES, check_image, walk_folder
+from .._runtime.parallel import Progress, Workers, map_in_order
+from ..dataset.identity import content_id
+from ..errors import InputError
+from .durations import parse_duration
+from .folders import side_named, undated
+from .options import LabelOptions
+from .photo import LeftOut, Photo
+from .photo_times import photo_times
+from .times import in_zone
+
+_THUMBNAILS = {"thumb", "thumbs", "thumbnail", "thumbnails"}
+_BATCH = 16
+
+
+def find_photos(root: Path, own: Collection[Path], options: LabelOptions, left_out: LeftOut) -> list[Photo]:
+    """The photos below `root`, with what their paths and EXIF tell. `own` are the table and the output."""
+    files, passed_over = walk_folder(root)
+    skipped = len(root.parts)
+    own_parts = [
+        path.resolve().parts[len(root.resolve().parts) :]
+        for path in own
+        if path.resolve().is_relative_to(root.resolve())
+    ]
+
+    def names(paths: Sequence[Path]) -> list[str]:
+        below = (path.parts[skipped:] for path in paths)
+        return ["/".join(parts) for parts in below if not any(own and parts[: len(own)] == own for own in own_parts)]
+
+    images = [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES]
+    thumbnails = {path for path in images if not _THUMBNAILS.isdisjoint(map(str.lower, path.parts[skipped:-1]))}
+    left_out.add("hidden files, systems' folders and broken links", names(passed_over))
+    left_out.add("files of other kinds", names([path for path in files if path.suffix.lower() not in IMAGE_SUFFIXES]))
+    left_out.add("thumbnails", names([path for path in images if path in thumbnails]))
+    images = [path for path in images if path not in thumbnails]
+    if not images:
+        raise InputError(f"{root}: holds no images ({', '.join(sorted(IMAGE_SUFFIXES))})")
+
+    photos, zone, offset = [], options.zone(), parse_duration(options.clock_offset)
+    for path, time in zip(images, photo_times([path.absolute() for path in images], options.date_order), strict=True):
+        *folders, _ = parts = path.parts[skipped:]
+        side = next(filter(None, map(side_named, folders)), None)
+        time = in_zone(time + offset, zone) if isinstance(time, datetime) else time
+        photos.append(Photo(path, "/".join(parts), undated(folders), side, time))
+    return photos
+
+
+def sound_photos(photos: Sequence[Photo], left_out: LeftOut, workers: Workers, progress: Progress) -> list[Photo]:
+    """The photos that decode, each with its `frame_id`."""
+    batches = [photos[start : start + _BATCH] for start in range(0, len(photos), _BATCH)]
+    threads = workers if isinstance(workers, int) else None  # the photos are changed in place
+    checked = map_in_order(_check, batches, workers=threads, stage="Checking", progress=progress)
+    damage = [reason for reasons in checked for reason in reasons]
+    if len(damage) == len(photos):
+        raise InputError(f"none of the labelled photos can be used; {damage[0]}")
+    left_out.add("unusable files", damage)
+    return [photo for photo in photos if photo.frame_id]
+
+
+def _check(photos: Sequence[Photo]) -> list[str]:
+    damage = []
+    for photo in photos:
+        try:
+            check_image(data := photo.path.read_bytes(), photo.name)
+            photo.frame_id = content_id(data)
+        except InputError as error:
+            damage.append(str(error))
+        except OSError as error:
+            damage.append(f"{photo.name}: {error.strerror}")
+    return damage

@@ -1,0 +1,40 @@
+"""What the folders of a photo tell: a side of the split, a date, a label, or else perhaps a place."""
+
+import re
+from collections.abc import Sequence
+
+from .._io.tables import words_in
+
+_SIDES = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["val", "valid", "validation"], "val"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
+_YEAR = r"(19[89]|20[0-4])\d"
+_DATE = re.compile(
+    rf"{_YEAR}([-_. ]?\d\d){{1,5}}|\d\d?[-_.]\d\d?[-_.]{_YEAR}|{_MONTH}([-_ ]?{_YEAR})?|(day|week)[-_ ]?\d+",
+    re.IGNORECASE,
+)
+_CONDITIONS = {"fog", "foggy", "haze", "hazy", "mist", "clear", "sunny", "no", "non", "dense", "light", "day", "night"}
+
+
+def side_named(name: str) -> str | None:
+    """The side of a split that a folder or a cell names: "train", "val" or "test"."""
+    return _SIDES.get(name.strip().casefold())
+
+
+def undated(folders: Sequence[str]) -> tuple[str, ...]:
+    """The folders that are neither a side of the split nor part of a date, such as 2015-10-09 or 2015/10/09."""
+    kept, in_date = [], False
+    for folder, below in zip(folders, [*folders[1:], ""], strict=False):
+        is_year = re.fullmatch(_YEAR, folder) and re.fullmatch(rf"[01]\d|{_MONTH}", below, re.IGNORECASE)  # not 2000 m
+        in_date = bool(is_year or _DATE.fullmatch(folder) or (in_date and re.fullmatch(r"\d\d", folder)))
+        if not in_date and not side_named(folder):
+            kept.append(folder)
+    return tuple(kept)
+
+
+def may_be_place(name: str) -> bool:
+    """False for a name such as fog, no_fog or night."""
+    return not _CONDITIONS.issuperset(words_in(name))
