@@ -100,7 +100,7 @@ def opened_image(data: bytes | Path, name: object) -> Iterator[Image.Image]:
 def check_image(data: bytes, name: object) -> None:
     """Decode all of an image file's bytes, and raise `InputError` if `read_image` would."""
     with opened_image(data, name) as image:
-        if not (_is_jpeg(image) and decode_jpeg(data, small=True) is not None):
+        if not (_is_plain_jpeg(image) and decode_jpeg(data, small=True) is not None):
             _rgb(image, data, name, strict=True)
 
 
@@ -145,7 +145,7 @@ def decode_image(data: bytes, name: object = "image", *, strict: bool = False) -
     if pixels is not None and pixels.ndim == 3:
         return pixels
     with opened_image(data, name) as image:
-        pixels = decode_jpeg(data) if strict and _is_jpeg(image) else None
+        pixels = decode_jpeg(data) if strict and _is_plain_jpeg(image) else None
         if pixels is None:
             pixels = _rgb(image, data, name, strict=strict)
         return _upright(pixels, image)
@@ -156,8 +156,9 @@ def read_image(path: StrPath) -> np.ndarray:
     return decode_image(Path(path).read_bytes(), path, strict=True)
 
 
-def _is_jpeg(image: Image.Image) -> bool:
-    return image.format in ("JPEG", "MPO")
+def _is_plain_jpeg(image: Image.Image) -> bool:
+    """CMYK is left to Pillow, whose colours differ slightly from libjpeg's."""
+    return image.format in ("JPEG", "MPO") and image.mode != "CMYK"
 
 
 def _rgb(image: Image.Image, data: bytes, name: object, *, strict: bool) -> np.ndarray:
