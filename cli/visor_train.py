@@ -24,9 +24,11 @@ _epochs_option = click.option("--epochs", type=int, help="Passes over the traini
 @command("train")
 @_dataset_argument
 @click.option("--out", type=PATH, default="run", help="The run folder.")
-@click.option("--preset", type=click.Choice(PRESETS), help="[default: paper on CUDA, fast elsewhere]")
+@click.option("--preset", type=click.Choice(PRESETS), help="[default: standard; fast without its weights]")
 @click.option("--method", type=click.Choice(METHODS), help="The head, loss and read-out.")
 @click.option("--backbone", type=click.Choice(BACKBONES), help="The feature extractor.")
+@click.option("--weights", help="A pretrained backbone's weights: a folder, or a name on huggingface.co.")
+@click.option("--frozen/--tuned", default=None, help="Whether dinov2's weights learn.  [default: tuned on CUDA]")
 @_epochs_option
 @click.option("--batch-size", type=int, help="Images a step, over all processes.")
 @click.option("--learning-rate", type=float, help="Adam's highest rate.")
@@ -49,7 +51,7 @@ def train(
     """Train on DATASET (indf). The preset gives every setting that you leave out; the same command resumes."""
     from visor.inference.memory import RememberingModel
 
-    settings = visor.preset(preset, device=device, **changes)
+    settings = visor.preset(preset, device=device, note=note, **changes)
     with progress_display() as progress:
         model = visor.train(
             dataset,

@@ -11,9 +11,14 @@ from hazesynth.errors import InputError
 from .errors import TrainingError
 
 
+def device_type(name: str | None) -> str:
+    """The kind of device that `choose_device` would give, without touching it."""
+    return name.partition(":")[0] if name else "cuda" if torch.cuda.is_available() else "cpu"
+
+
 def choose_device(name: str | None) -> torch.device:
     """The named device, or a CUDA device if there is one: under `torchrun`, this process's own."""
-    name = name or ("cuda" if torch.cuda.is_available() else "cpu")
+    name = name or device_type(None)
     if name == "mps" and not torch.backends.mps.is_available():
         raise InputError("device 'mps': PyTorch sees no Apple GPU here")
     if name in ("cpu", "mps"):

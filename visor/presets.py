@@ -1,6 +1,8 @@
-"""The named recipes: values for the fields of `Settings`, and nothing else."""
+"""The named recipes: values for the fields of `Settings`, and nothing else. A backbone may bring its own rates."""
 
 from typing import Any
+
+DEFAULT, WITHOUT_WEIGHTS = "standard", "fast"
 
 _FAST: dict[str, Any] = {
     "backbone": "small",
@@ -12,6 +14,9 @@ _FAST: dict[str, Any] = {
 }
 
 PRESETS: dict[str, dict[str, Any]] = {
+    "standard": _FAST | {"backbone": "dinov2"},
+    "best": _FAST | {"backbone": "dinov2", "method": "interval", "least_steps": 600},
+    "fast": _FAST,
     "paper": {
         "backbone": "ferm",
         "method": "visor",
@@ -24,8 +29,6 @@ PRESETS: dict[str, dict[str, Any]] = {
         "mirror": False,
         "validation_share": 0.0,
     },
-    "fast": _FAST,
-    "best": _FAST | {"backbone": "fognet", "method": "interval", "least_steps": 600},
 }
 
 # What a preset does otherwise on a certain backbone.

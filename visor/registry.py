@@ -29,12 +29,18 @@ class Registry(Generic[Part]):
     def __getitem__(self, name: str) -> type[Part]:
         if name in self._built_in:
             return resolve_name(f"visor.{self._kind}s.{self._built_in[name]}")
-        if name not in self._own:
+        self.require(name)
+        return self._own[name]
+
+    def require(self, name: str, own: type[Part] | None = None) -> None:
+        """Refuse a name that is not known. `own` is the caller's class for it, if any."""
+        if own and self.name_of(own) != name:
+            raise InputError(f"the {self._kind} is {name}, not {own.__name__}")
+        if name not in self._built_in and name not in self._own:
             raise InputError(
                 f"{self._kind} must be one of {', '.join(self)}, not {name!r}; "
                 f"for one of your own, pass its class as {self._kind}= to visor.preset or visor.load"
             )
-        return self._own[name]
 
     def name_of(self, part: str | type[Part]) -> str:
         """The name for a run's settings. A class of the caller's own is registered under its `__name__`."""
@@ -59,6 +65,7 @@ BACKBONES: Registry["Backbone"] = Registry(
     small="light:Small",
     fognet="light:FogNet",
     resnet18="resnet:ResNet18",
+    dinov2="dinov2:Dinov2",
 )
 METHODS: Registry["Method"] = Registry(
     "method",
@@ -68,5 +75,6 @@ METHODS: Registry["Method"] = Registry(
     cnnpor="classes:Cnnpor",
     regression="regression:Regression",
     interval="regression:Interval",
+    absolute="regression:Absolute",
 )
 PAPER_METHODS = ("visor", "classification", "mocnn", "cnnpor", "regression")

@@ -34,7 +34,7 @@ def seconds_a_step(steps, warm_up, count):
 
 def our_step(dataset, settings, device, warm_up, count, compiled=False):
     data, network = TrainingSet(hazesynth.open_dataset(dataset), settings), Network(settings, 9)
-    data.load(network.backbone.pixels, device, silent)
+    data.load(network.to(device), silent)
     trainer, batches = Trainer(network, settings, World(), device, compiled=compiled), Batches(data, World(), device)
     with tuned_for(device):
         losses = (trainer.step(batch, settings.learning_rate)[0] for batch in chain.from_iterable(repeat(batches)))
@@ -56,7 +56,7 @@ def run(context):
         (photos / f"{row['key']}.png").write_bytes(indf.image_file(row)[1])
 
     def one_epoch(dataset, out):
-        return time_command("visor", "train", dataset, "--out", out, "--epochs=1", "--device=cpu")
+        return time_command("visor", "train", dataset, "--out", out, "--preset=fast", "--epochs=1", "--device=cpu")
 
     one_epoch(few.path, scratch / "warm")  # Numba compiles once an installation
     yield Comparison("`visor --help`", time_command("visor", "--help"))

@@ -1,13 +1,17 @@
-"""Everything that needs a CUDA device: its tests, its speed beside a plain loop, and the paper's full training."""
+"""Everything that needs a CUDA device: its tests, its speed beside a plain loop, and every GPU preset in full."""
 
 import argparse
+import statistics
 import subprocess
 import sys
+import time
+from itertools import product
 from pathlib import Path
 
 import torch
 from bench_visor import our_step, plain_step
 
+import hazesynth
 import visor
 
 CUDA = torch.device("cuda", 0)
@@ -33,8 +37,41 @@ def paper(datasets, out):
         print(f"{dataset}: {model.outcome.seconds:.0f} s of training; {summary}", flush=True)
 
 
+def presets(datasets, out):
+    """Each preset on the tuned DINOv2, over three seeds. The minutes are true only of runs that were not there yet."""
+    rows = {"standard": {}, "best": {"name": "best"}, "best-fresh-fog": {"name": "best", "fresh_fog": True}}
+    for dataset, (row, changes) in product(datasets, rows.items()):
+        if changes.get("fresh_fog") and not hazesynth.open_dataset(dataset).has_clear:
+            print(f"{dataset}, {row}: skipped, since the set was built without --truth", flush=True)
+            continue
+        results = []
+        for seed in range(3):
+            began, settings = time.perf_counter(), visor.preset(backbone="dinov2", seed=seed, **changes)
+            model = visor.train(dataset, out / f"{row}-{dataset.name}-{seed}", settings)
+            minutes = (time.perf_counter() - began) / 60
+            results.append(visor.evaluate(model).summary() | {"minutes": minutes})
+        for name in ("accuracy", "beta_mae", "interval_coverage", "minutes"):
+            values = [result[name] for result in results]
+            print(
+                f"{dataset}, {row}: {name} {statistics.mean(values):.3f} ± {statistics.stdev(values):.3f}", flush=True
+            )
+
+
+def several(datasets, out):
+    """Two cards must train as one does, which takes synchronised batch norm."""
+    if torch.cuda.device_count() < 2:
+        print("Several cards: skipped, since there is only one", flush=True)
+        return
+    for count in (1, 2):
+        run = out / f"cards-{count}"
+        torchrun = [sys.executable, "-m", "torch.distributed.run", "--standalone", f"--nproc-per-node={count}"]
+        command = ["--no-python", "visor", "train", datasets[0], "--preset=fast", "--out", run]
+        subprocess.run([*torchrun, *command], check=True)
+        print(f"{count} cards: {visor.load(run).outcome.validation}", flush=True)
+
+
 def main():
-    checks = {check.__name__: check for check in (tests, speed, paper)}
+    checks = {check.__name__: check for check in (tests, speed, presets, several, paper)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("datasets", nargs="+", type=Path, help="INDF, under each split to train on")
     parser.add_argument("--only", choices=checks, action="append", help="all by default")

@@ -1,4 +1,3 @@
-import huggingface_hub
 import numpy as np
 import pytest
 import torch
@@ -56,11 +55,24 @@ def metric(import_photos):
     return import_photos(["50", "200", "800", "3200"], visibility_unit="m")
 
 
+@pytest.fixture(scope="session")
+def tiny_dinov2(tmp_path_factory):
+    """The folder of a DINOv2 with random weights."""
+    from transformers import Dinov2Config, Dinov2Model
+
+    folder = tmp_path_factory.mktemp("dinov2")
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        config = Dinov2Config(hidden_size=16, num_hidden_layers=12, num_attention_heads=2, mlp_ratio=1, image_size=56)
+        Dinov2Model(config).save_pretrained(folder)
+    return folder
+
+
 @pytest.fixture
 def offline(tmp_path, monkeypatch):
     """No network, and nothing downloaded yet."""
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
-    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
 
 
 @pytest.fixture

@@ -11,14 +11,16 @@ from visor.registry import BACKBONES
 
 
 @pytest.mark.parametrize("name", list(BACKBONES))
-def test_every_weight_gets_a_gradient(name):
+def test_every_weight_gets_a_gradient(name, tiny_dinov2):
     torch.manual_seed(0)
-    network = Network(visor.preset("fast", backbone=name), 9)
+    network = Network(visor.preset("fast", backbone=name, frozen=False), 9, tiny_dinov2 if name == "dinov2" else None)
     images = torch.randint(256, (2, *network.backbone.pixels.shape), dtype=torch.uint8).sort(3).values
     outputs, _ = network(images)
     outputs.square().sum().backward()
     assert outputs.shape == (2, 1)
-    assert all(weight.grad.isfinite().all() and weight.grad.any() for weight in network.parameters())
+    learning = [weight for group in network.parameters_by_rate().values() for weight in group]
+    assert len(learning) == len(list(network.parameters())) - (name == "dinov2")  # its mask token has no use
+    assert all(weight.grad.isfinite().all() and weight.grad.any() for weight in learning)
 
 
 def test_ferm_is_as_the_paper_describes_it():

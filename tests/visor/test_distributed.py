@@ -65,6 +65,17 @@ def test_the_command_runs_under_torchrun_and_speaks_once(metric, tmp_path):
     assert visor.evaluate(visor.load(tmp_path)).summary()["accuracy"] > 0.7
 
 
+@pytest.mark.parametrize("frozen", [True, False])
+def test_dinov2_trains_under_torchrun_as_it_does_alone(frozen, small_indf, tiny_dinov2, tmp_path):
+    options = {"width": 56, "height": 42, "token_dropout": 0}
+    changes = {"weights": str(tiny_dinov2), "frozen": frozen, "epochs": 2, "backbone_options": options}
+    code = f"import sys, visor; visor.train(*sys.argv[1:], visor.preset(**{changes}), device='cpu')"
+    torchrun("--no-python", sys.executable, "-c", code, small_indf.path, tmp_path / "two")
+    one = visor.train(small_indf.path, tmp_path / "one", visor.preset(**changes), device="cpu")
+    scores = [visor.evaluate(model).estimates.score for model in (one, visor.load(tmp_path / "two"))]
+    torch.testing.assert_close(*scores, atol=0.02, rtol=0)
+
+
 if __name__ == "__main__":
     with joined_world(CPU) as world:
         save_file(gradients(world), f"{sys.argv[1]}/{world.rank}.safetensors")

@@ -2,6 +2,7 @@ import pytest
 import torch
 
 import visor
+from visor.backbones.pretrained import fetch
 from visor.data.batches import Batches
 from visor.data.training_set import TrainingSet
 from visor.distributed import World
@@ -11,14 +12,17 @@ from visor.training.step import Trainer
 
 pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")]
 CUDA = torch.device("cuda", 0)
+NO_DROPOUT = {"token_dropout": 0}
 
 
 def steps(dataset, settings, device, **options):
     """The trainer, and the batches of an epoch."""
     data = TrainingSet(dataset, settings)
-    data.load(BACKBONES[settings.backbone].pixels, device, lambda *_: None)
     torch.manual_seed(0)
-    return Trainer(Network(settings, 9), settings, World(), device, **options), iter(Batches(data, World(), device))
+    network = Network(settings, 9, settings.weights and fetch(settings.weights))
+    trainer = Trainer(network, settings, World(), device, **options)
+    data.load(network, lambda *_: None)
+    return trainer, iter(Batches(data, World(), device))
 
 
 @pytest.mark.parametrize("method", list(METHODS))
@@ -59,9 +63,27 @@ def test_each_precision_learns_and_resumes(generation, rooms, quick, tmp_path, m
     assert (on_gpu.estimated_betas - on_cpu.estimated_betas).abs().max() < 0.02
 
 
-@pytest.mark.parametrize("backbone", sorted(set(BACKBONES) - {"ferm"}))
+@pytest.mark.parametrize("backbone", sorted(set(BACKBONES) - {"ferm", "dinov2"}))
 def test_every_backbone_can_be_replayed(backbone, rooms, quick):
     trainer, batches = steps(rooms, quick(backbone=backbone), CUDA)
     batch = next(batches)
     losses = [trainer.step(batch, 1e-4)[0].item() for _ in range(12)]
     assert losses[-1] < losses[0]
+
+
+@pytest.mark.parametrize("precision", [torch.bfloat16, torch.float16], ids=str)
+@pytest.mark.parametrize("frozen", [False, True], ids=["tuned", "frozen"])
+def test_dinov2_takes_the_same_steps_with_and_without_a_graph(frozen, precision, rooms, tiny_dinov2):
+    settings = visor.preset("best", weights=tiny_dinov2, frozen=frozen, fresh_fog=True, backbone_options=NO_DROPOUT)
+    losses = []
+    for cuda_graphs in (False, True):
+        trainer, batches = steps(rooms, settings, CUDA, precision=precision, cuda_graphs=cuda_graphs)
+        losses.append([trainer.step(batch, 1e-3)[0].item() for batch in batches])
+    assert losses[1] == pytest.approx(losses[0], rel=0.03)
+
+
+def test_dinov2_is_tuned_by_default_and_answers_alike_on_a_cpu(rooms, tiny_dinov2, tmp_path):
+    model = visor.train(rooms.path, tmp_path, visor.preset(weights=tiny_dinov2, epochs=3))
+    on_gpu, on_cpu = visor.evaluate(model), visor.evaluate(visor.load(tmp_path, device="cpu"))
+    assert not model.record.settings.frozen
+    assert (on_gpu.estimated_betas - on_cpu.estimated_betas).abs().max() < 0.02

@@ -9,7 +9,7 @@ from visor.data.batches import Batches
 from visor.data.pixels import PixelFormat
 from visor.data.training_set import TrainingSet
 from visor.distributed import World
-from visor.registry import BACKBONES
+from visor.network import Network
 
 CPU = torch.device("cpu")
 
@@ -29,7 +29,7 @@ def test_onnx_takes_the_same_steps_to_the_bit(height, width, samples, extremes):
 
 def loaded(dataset, settings):
     data = TrainingSet(dataset, settings)
-    data.load(BACKBONES[settings.backbone].pixels, CPU, lambda *_: None)
+    data.load(Network(settings, 9), lambda *_: None)
     return data
 
 

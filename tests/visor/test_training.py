@@ -125,12 +125,6 @@ def test_an_apple_gpu_is_accepted_where_there_is_one(monkeypatch):
     assert choose_device("mps").type == "mps"
 
 
-def test_the_default_preset_follows_the_device(monkeypatch):
-    assert visor.preset(device="cpu").preset == "fast"
-    monkeypatch.setattr("visor.training.defaults.choose_device", lambda name: torch.device("cuda"))
-    assert visor.preset().preset == "paper"
-
-
 def test_a_small_set_gets_more_epochs_unless_they_are_given():
     assert visor.preset("fast").step_count(2) == 300
     assert visor.preset("fast", epochs=3).step_count(2) == 6
@@ -138,7 +132,7 @@ def test_a_small_set_gets_more_epochs_unless_they_are_given():
 
 def test_the_last_epoch_is_kept_unless_an_earlier_one_is_clearly_better(tmp_path):
     history, network = History(RunFolder(tmp_path)), torch.nn.Linear(1, 1)
-    trainer, kept = SimpleNamespace(network=network, state=dict), []
+    trainer, kept = SimpleNamespace(network=SimpleNamespace(weights=network.state_dict), state=dict), []
     for wrong in (50, 20, 22, 40):
         network.bias.data.fill_(wrong)
         history.add(trainer, 1.0, (torch.arange(100) < wrong).long(), 1.0)

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..data.pixels import BRIGHTEST, DARKEST, PixelFormat, planar
-from .base import Backbone, Features, convolution, fully_connected, optical_density
+from .base import Backbone, Features, convolution, fully_connected, optical_density, soft_maximum
 
 _CUES, _SUMMARY = 7, 4
 
@@ -110,6 +110,5 @@ class FogNet(Backbone):
         bound = optical_density(-functional.max_pool2d(-images[:, None, ..., DARKEST].float(), 4))
         optical_depth = bound + self.correction(maps)
         values = optical_depth.flatten(1)
-        farthest = (values * (4 * values).softmax(1)).sum(1)
-        summary = torch.stack([bound.amin((1, 2, 3)), values.mean(1), values.std(1), farthest], 1)
+        summary = torch.stack([bound.amin((1, 2, 3)), values.mean(1), values.std(1), soft_maximum(values)], 1)
         return Features(torch.cat([whole, summary], 1), optical_depth)

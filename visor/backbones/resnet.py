@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import Self
 
 import torch
+from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
 from transformers import ResNetConfig, ResNetModel
 
 from ..config import Settings
 from ..data.pixels import PixelFormat
+from ..errors import WeightsError
 from .base import Backbone, Features, fully_connected, optical_density
 from .pretrained import WEIGHTS_FILE
 
@@ -41,10 +43,14 @@ class ResNet18(Backbone):
     @classmethod
     def build(cls, settings: Settings, pretrained: Path | None) -> Self:
         backbone = cls()
-        if pretrained:
+        if pretrained is None:
+            return backbone
+        try:
             published = load_file(pretrained / WEIGHTS_FILE)
             weights = {from_timm(name): value for name, value in published.items() if not name.startswith("fc.")}
             backbone.trunk.load_state_dict(weights)
+        except (RuntimeError, SafetensorError) as error:
+            raise WeightsError(f"{pretrained}: not the weights of timm's ResNet-18, or damaged") from error
         return backbone
 
     def forward(self, images: Tensor) -> Features:

@@ -7,23 +7,25 @@ from torch import Tensor
 
 from .pixels import planar
 
-FARTHEST_VISIBLE = 6.0  # beyond this optical depth, 8 bits keep nothing of the scene
-
 
 def augment(batch: Mapping[str, Tensor]) -> tuple[Tensor, Tensor | None]:
     """The inputs to train on, and their true optical depth β·d if it is known.
 
     The batch's `inputs` are flipped where `mirrored` is set. With a `depth` they are clear frames, and get the fog
-    of `beta` and `airlight` (0 to 255).
+    of `beta` and `airlight` (0 to 255). Cached features come as they are, with any `optical_depth` ready.
     """
     inputs, depth = batch["inputs"], batch.get("depth")
     if "mirrored" in batch:
         inputs = mirror(inputs, batch["mirrored"])
         depth = None if depth is None else mirror(depth, batch["mirrored"])
     if depth is None:
-        return inputs, None
-    optical_depth = (batch["beta"][:, None, None] * depth).nan_to_num(0, 1e6)  # no fog over sky is 0 × ∞
-    return add_fog(inputs, optical_depth, batch["airlight"]), optical_depth.clamp(max=FARTHEST_VISIBLE)
+        return inputs, batch.get("optical_depth")
+    optical_depth = optical_depth_of(depth, batch["beta"])
+    return add_fog(inputs, optical_depth, batch["airlight"]), optical_depth
+
+
+def optical_depth_of(depth: Tensor, beta: Tensor) -> Tensor:
+    return (beta[:, None, None] * depth).nan_to_num(0, 1e6)  # no fog over sky is 0 × ∞
 
 
 def mirror(maps: Tensor, chosen: Tensor) -> Tensor:

@@ -9,6 +9,7 @@ from torch import Tensor
 from hazesynth.errors import InputError
 
 from ..distributed import World
+from .augmentation import optical_depth_of
 from .training_set import TrainingSet
 
 Batch = dict[str, Tensor]
@@ -33,6 +34,9 @@ class Batches:
         return len(self.data.training) // self.size
 
     def __iter__(self) -> Iterator[Batch]:
+        return self._of_features() if self.data.copies else self._of_images()
+
+    def _of_images(self) -> Iterator[Batch]:
         data, settings, shard = self.data, self.data.settings, self.world.shard
         images = self._shuffled()
         # Fresh fog gives each frame another image's fog, which keeps the set's own mix of β and airlight.
@@ -40,16 +44,29 @@ class Batches:
         mirrored = torch.rand(images.shape) < 0.5
         draws = {"mirrored": mirrored} if settings.mirror else {}
         if settings.fresh_fog:
-            draws |= {"beta": data.beta[fogs], "airlight": data.airlight[fogs]}
+            draws |= data.fog_of(fogs)
         labels, draws = self._on_device(data.labels.at(fogs)._asdict()), self._on_device(draws)
         for step, indices in enumerate(images):
             batch = {name: values[step] for name, values in labels.items()}
             batch |= {name: shard(values[step]) for name, values in draws.items()}
             if settings.fresh_fog:
-                frames = data.frames[shard(indices)]
-                yield batch | {"inputs": data.clear_frames[frames], "depth": data.depth[frames]}
+                yield batch | data.clear_views(shard(indices))
             else:
                 yield batch | {"inputs": data.images[shard(indices)]}
+
+    def _of_features(self) -> Iterator[Batch]:
+        """Each batch comes from one of the cached copies, drawn at random."""
+        data, shard = self.data, self.world.shard
+        images, numbers = self._shuffled(), torch.randint(len(data.copies), (len(self),))
+        fogs = torch.stack([copy.fogs for copy in data.copies])[numbers[:, None], images]
+        labels, beta = self._on_device(data.labels.at(fogs)._asdict()), data.beta[fogs].to(self.device)
+        for step, (indices, number) in enumerate(zip(images, numbers.tolist(), strict=True)):
+            copy = data.copies[number]
+            batch = {name: values[step] for name, values in labels.items()} | {"inputs": copy.features[shard(indices)]}
+            if data.settings.fresh_fog:
+                depth = data.depth[data.frames[shard(indices)]]
+                batch["optical_depth"] = optical_depth_of(depth.flip(2) if copy.mirrored else depth, shard(beta[step]))
+            yield batch
 
     def _shuffled(self) -> Tensor:
         """Training images in a random order, a row a step."""

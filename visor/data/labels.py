@@ -33,7 +33,7 @@ class Labels(NamedTuple):
         return cls(levels, low, high, scale.label(exact_betas(rows)))
 
     def at(self, indices: Tensor) -> Self:
-        return self._make(values[indices] for values in self)
+        return type(self)(*(values[indices] for values in self))
 
 
 def labelled_rows(dataset: Dataset, split: str) -> list[Row]:

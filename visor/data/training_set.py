@@ -13,10 +13,11 @@ from hazesynth.dataset.splits import hold_out_validation
 from hazesynth.errors import InputError
 
 from ..config import Settings
+from ..network import Network
 from ..registry import METHODS
 from .cache import Records, cached_records
+from .frozen import Copy, cached_copy
 from .labels import Labels, column, exact_betas, labelled_rows
-from .pixels import PixelFormat
 from .scale import FogScale
 
 
@@ -29,6 +30,7 @@ class TrainingSet:
     images: Records
     clear_frames: Records  # these two are loaded for fresh fog only, and are indexed by `frames`
     depth: Records
+    copies: list[Copy]  # empty unless the backbone has a frozen part
 
     def __init__(self, dataset: Dataset, settings: Settings) -> None:
         self.dataset, self.settings = dataset, settings
@@ -74,8 +76,10 @@ class TrainingSet:
         if settings.fresh_fog and not dataset.plain_fog:
             raise InputError(f"{dataset.path}: fresh fog is even and grey, and so would not match this set's")
 
-    def load(self, pixels: PixelFormat, device: torch.device, progress: Progress) -> None:
-        dataset, self.pixels = self.dataset, pixels
+    def load(self, network: Network, progress: Progress) -> None:
+        """Cache the inputs of a network, for the device that it is on."""
+        dataset, device = self.dataset, network.device
+        self.pixels = pixels = network.backbone.pixels
 
         def cached(name: str, rows: list[Row], read: Callable[[Row], np.ndarray]) -> Records:
             shape, dtype = (pixels.shape[:2], torch.float32) if name == "depth" else (pixels.shape, torch.uint8)
@@ -92,7 +96,19 @@ class TrainingSet:
             frames = [row for _, row in sorted({row["frame"]: row for row in self.rows}.items())]
             self.clear_frames = cached("clear frames", frames, lambda row: pixels.shrink(dataset.clear(row)))
             self.depth = cached("depth", frames, lambda row: pixels.shrink_depth(dataset.depth(row)))
+        count = self.settings.cached_copies if network.backbone.frozen_identity else 0
+        self.copies = [cached_copy(number, self, network, progress) for number in range(count)]
+
+    def clear_views(self, indices: Tensor) -> dict[str, Tensor]:
+        """These images without fog, and their depth, as `augment` takes them."""
+        frames = self.frames[indices]
+        return {"inputs": self.clear_frames[frames], "depth": self.depth[frames]}
+
+    def fog_of(self, indices: Tensor) -> dict[str, Tensor]:
+        """These images' fog, as `augment` takes it, but on the CPU."""
+        return {"beta": self.beta[indices], "airlight": self.airlight[indices]}
 
     def inputs(self, indices: Tensor) -> Iterator[Tensor]:
         """The network's inputs for these images as they are, a batch at a time."""
-        return (self.images[part] for part in indices.split(self.pixels.inference_batch_size))
+        records = self.copies[0].features if self.copies else self.images
+        return (records[part] for part in indices.split(self.pixels.inference_batch_size))

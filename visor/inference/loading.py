@@ -8,6 +8,7 @@ from hazesynth._io.files import StrPath
 from hazesynth.errors import InputError
 
 from ..backbones import Backbone
+from ..backbones.pretrained import Source, locate
 from ..errors import RunError
 from ..hardware import choose_device
 from ..methods import Method
@@ -26,9 +27,14 @@ def save(model: Model, folder: RunFolder) -> None:
     if isinstance(model, RememberingModel):
         state |= with_prefix("memory", model.memory.state())
         margins[1] = model.memory_margin
-    write_tensors(folder.weights, model.network.state_dict())
+    record, trunk = model.record, model.network.trunk
+    # A trunk is stored unless it can be had again from where the settings say.
+    if trunk and record.trunk and not (trunk.frozen and record.trunk.weights == record.settings.weights):
+        trunk.save(folder.trunk)
+        record = record.replace(trunk=Source.of(None, folder.trunk))
+    write_tensors(folder.weights, model.network.weights(with_tuned_trunk=False))
     write_tensors(folder.readout, state, {"margins": [margin and asdict(margin) for margin in margins]})
-    folder.write_record(model.record)
+    folder.write_record(record)
 
 
 def load(
@@ -50,21 +56,20 @@ def load(
     record, chosen = folder.finished_record(), choose_device(device)
     settings = record.settings
     try:
-        for registry, own, name in ((BACKBONES, backbone, settings.backbone), (METHODS, method, settings.method)):
-            if own and registry.name_of(own) != name:
-                raise InputError(f"it was trained with {name}, not {own.__name__}")
-            registry[name]
+        BACKBONES.require(settings.backbone, backbone)
+        METHODS.require(settings.method, method)
     except InputError as error:
         raise RunError(f"{folder.path}: {error}") from error
 
     weights = folder.read_weights(record)
     state, details = read_tensors(folder.readout)
+    pretrained = locate(record.trunk, folder.trunk) if record.trunk else None
     try:
         with torch.random.fork_rng([]):  # new layers draw random weights; the caller's generator must not notice
-            network = Network(settings, record.levels.count)
+            network = Network(settings, record.levels.count, pretrained)
             readout = network.method.readout(record.scale)
             readout.restore(state)
-        network.load_state_dict(weights)
+        network.load_weights(weights)
         memory = SceneMemory(record.scale, **stored) if (stored := under_prefix("memory", state)) else None
         margin, memory_margin = (fields and Margin(**fields) for fields in details["margins"])
     except (KeyError, RuntimeError, TypeError, ValueError) as error:

@@ -117,7 +117,7 @@ class Model:
     @torch.no_grad()
     def estimate(self, images: Tensor) -> Estimates:
         """The estimates for a batch of images, shrunk to the backbone's `pixels`."""
-        readout, outputs = self.readout, self.network.infer([images])
+        readout, outputs = self.readout, self.network.infer([self.network.encode(images)])
         unknown = torch.full((len(images),), torch.nan)
         position = readout.position(outputs) if readout.gives_beta else unknown
         return Estimates(

@@ -30,7 +30,8 @@ class _Whole(nn.Module):
 
     def forward(self, image: Tensor) -> dict[str, Tensor]:
         readout, scale = self.readout, self.readout.scale
-        outputs, _ = self.network(self.network.backbone.pixels.shrink_tensor(image)[None])
+        backbone = self.network.backbone
+        outputs, _ = self.network(backbone.frozen_part(backbone.pixels.shrink_tensor(image)[None]))
         results = {"level": readout.level(outputs), "score": readout.score(outputs)}
         if readout.gives_beta:
             position = readout.position(outputs)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
+import torch
 from torch import Tensor, nn
 
 from ..config import Settings
@@ -38,6 +39,10 @@ class Method(ABC):
     def score(self, outputs: Tensor) -> Tensor:
         """A number for each image that rises toward clear air."""
         return outputs[:, 0]
+
+    def shifted(self, outputs: Tensor, levels: Tensor) -> Tensor:
+        """The outputs for air that is clearer by `levels`, N×1. A backbone's own estimate joins the head's this way."""
+        return torch.cat([outputs[:, :1] + levels, outputs[:, 1:]], 1)
 
     def readout(self, scale: FogScale) -> Readout:
         """What takes the outputs to levels and positions, not yet fitted."""

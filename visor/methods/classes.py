@@ -36,6 +36,12 @@ class Classification(_Classifier):
         """The expected level."""
         return (outputs.softmax(1) * torch.arange(1, self.level_count + 1, device=outputs.device)).sum(1)
 
+    def shifted(self, outputs: Tensor, levels: Tensor) -> Tensor:
+        # The logarithm of a bell curve around the estimate.
+        centres = torch.arange(self.level_count, device=outputs.device) - (self.level_count - 1) / 2
+        logits = outputs[:, : self.level_count] - (levels - centres).square() / 2
+        return torch.cat([logits, outputs[:, self.level_count :] + levels], 1)
+
     def level(self, outputs: Tensor) -> Tensor:
         return 1 + outputs[:, : self.level_count].argmax(1)
 
@@ -71,6 +77,10 @@ class Mocnn(_Classifier):
     def score(self, outputs: Tensor) -> Tensor:
         """The expected level."""
         return 1 + outputs.sigmoid().sum(1)
+
+    def shifted(self, outputs: Tensor, levels: Tensor) -> Tensor:
+        edges = torch.arange(1, self.level_count, device=outputs.device) - self.level_count / 2
+        return outputs + levels - edges
 
     def level(self, outputs: Tensor) -> Tensor:
         return 1 + (outputs > 0).sum(1)

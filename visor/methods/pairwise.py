@@ -15,7 +15,7 @@ class VisorNet(Method):
 
     def loss(self, outputs: Tensor, features: Tensor, labels: Labels) -> Tensor:
         """Equation 7."""
-        loss = pairwise_loss(self.score(outputs), labels.level)
+        loss = pairwise_loss(self.settings.pair_scale * self.score(outputs), labels.level)
         weight = self.settings.cluster_weight
         return loss + weight * clustering_loss(features, labels.level) if weight else loss
 

@@ -19,6 +19,13 @@ class Regression(Method):
         return functional.mse_loss(self.score(outputs), labels.position)
 
 
+class Absolute(Regression):
+    """Absolute error against every image's exact β."""
+
+    def loss(self, outputs: Tensor, features: Tensor, labels: Labels) -> Tensor:
+        return functional.l1_loss(self.score(outputs), labels.position)
+
+
 class Interval(Method):
     """The likelihood of the level's interval under a logistic distribution, whose centre and spread are outputs."""
 

@@ -20,13 +20,14 @@ _PARTIAL = ".????????.partial*"
 
 
 class RunFolder:
-    """The names of a run's files. They are fixed, so nothing that a stranger's run says can lead elsewhere."""
+    """The names of a run's files."""
 
     def __init__(self, path: StrPath) -> None:
         self.path = Path(path)
         self.record_file = self.path / "run.json"
         self.weights = self.path / "weights.safetensors"
         self.readout = self.path / "readout.safetensors"
+        self.trunk = self.path / "trunk"
         self.checkpoint = self.path / "checkpoint.safetensors"
         self.log = self.path / "metrics.csv"
         self.curves = self.path / "curves.png"

@@ -8,6 +8,7 @@ from pydantic import Field, field_serializer, field_validator
 from hazesynth._runtime.validation import Model
 from hazesynth.dataset.levels import Levels
 
+from ..backbones.pretrained import Source
 from ..config import Settings
 from ..data.scale import FogScale
 
@@ -34,6 +35,7 @@ class Record(Model):
     fingerprint: str
     levels: Levels
     beta_unit: str | None
+    trunk: Source | None = None
     outcome: Outcome | None = None
 
     @property

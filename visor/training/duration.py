@@ -13,8 +13,8 @@ _UNITS = (("days", 86400), ("hours", 3600), ("minutes", 60))
 
 
 def expected_duration(network: Network, batches: Batches, epochs_done: int) -> str:
-    """A sentence to follow another, from timing the network on blank images. Empty on a GPU."""
-    if batches.device.type != "cpu":
+    """A sentence to follow another, from timing the network on blank images. Empty on a GPU, or with a frozen part."""
+    if batches.device.type != "cpu" or network.backbone.frozen_identity:
         return ""
     size = batches.size // batches.world.size
     _seconds_an_image(network, 1)  # the first call sets up kernels

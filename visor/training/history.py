@@ -43,7 +43,7 @@ class History:
             doubt = max(float(errors.std(correction=0)) / math.sqrt(len(errors)), 1 / len(errors))
             if row["level_mae"] <= min(epoch["level_mae"] for epoch in self.epochs) + doubt:
                 self.kept_epoch = len(self)
-                self.kept_weights = {name: value.clone() for name, value in trainer.network.state_dict().items()}
+                self.kept_weights = {name: value.clone() for name, value in trainer.network.weights().items()}
         if time.monotonic() >= self._next_checkpoint:
             self._write_checkpoint(trainer)
         self.write_log()

@@ -54,7 +54,7 @@ def train(
     progress : Called with a stage's name, the units done and the units in all.
     note : Called with sentences that say what is being done.
     """
-    settings = settings or preset(device=device)
+    settings = settings or preset(device=device, note=note)
     chosen, folder = choose_device(device), RunFolder(out)
     data = TrainingSet(open_dataset(dataset), settings)
     record = Record(
@@ -99,7 +99,8 @@ def _run(
     settings, data, world, device = record.settings, batches.data, batches.world, batches.device
     resuming = folder.checkpoint.exists()
     seed_stage(batches, 0)
-    network, history = first_network(folder, record, resuming=resuming)
+    network, history, trunk = first_network(folder, record, resuming=resuming)
+    record = record.replace(trunk=trunk)
     trainer = Trainer(network, settings, world, device, compiled=compiled, cuda_graphs=cuda_graphs)
     if resuming:
         history.restore(trainer)
@@ -107,7 +108,7 @@ def _run(
     if world.is_main:
         folder.write_record(record)
 
-    data.load(network.backbone.pixels, device, progress)
+    data.load(network, progress)
     note(
         f"{len(data.training)} images train and {len(data.validation)} validate, for {batches.epoch_count} "
         + (f"epochs; resuming after epoch {len(history)}." if resuming else f"epochs, from {history.start}.")
@@ -120,7 +121,7 @@ def _run(
 
 def _finish(folder: RunFolder, record: Record, network: Network, data: TrainingSet, history: History) -> None:
     if history.kept_weights:
-        network.load_state_dict(history.kept_weights)
+        network.load_weights(history.kept_weights)
     model, validation = fit_model(record, network, data)
     used = torch.cat([data.training, data.validation]).tolist()
     seen = identities(data.dataset, [data.rows[index] for index in used])
@@ -141,4 +142,5 @@ def _finish(folder: RunFolder, record: Record, network: Network, data: TrainingS
 
 
 def _headline(settings: Settings, device: torch.device) -> str:
-    return f"Preset {settings.preset}: method {settings.method} on {settings.backbone}, on {device_name(device)}."
+    backbone = settings.backbone + " (frozen)" * settings.frozen
+    return f"Preset {settings.preset}: method {settings.method} on {backbone}, on {device_name(device)}."

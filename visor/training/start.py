@@ -1,8 +1,10 @@
 """The weights that training begins with: random, pretrained, or another run's."""
 
+from typing import NamedTuple
+
 from hazesynth.errors import InputError
 
-from ..backbones.pretrained import fetch
+from ..backbones.pretrained import Source, fetch, locate
 from ..errors import WeightsError
 from ..inference.loading import load
 from ..network import Network
@@ -11,28 +13,43 @@ from ..runs.record import Record
 from .history import History
 
 
-def first_network(folder: RunFolder, record: Record, *, resuming: bool) -> tuple[Network, History]:
-    """A run's network, and its empty history. If it is `resuming`, the checkpoint is yet to be loaded into both."""
+class Start(NamedTuple):
+    network: Network
+    history: History
+    trunk: Source | None = None  # where the network's trunk came from, if it has one
+
+
+def first_network(folder: RunFolder, record: Record, *, resuming: bool) -> Start:
+    """A run's network and its empty history. If it is `resuming`, the checkpoint is yet to be loaded into both."""
     settings, level_count = record.settings, record.levels.count
     if resuming:
-        return Network(settings, level_count), History(folder)
+        trunk = folder.record().trunk
+        pretrained = locate(trunk, folder.trunk) if trunk else None
+        return Start(Network(settings, level_count, pretrained), History(folder), trunk)
     if settings.init:
-        return _from_run(folder, record, settings.init)
+        return _from_run(folder, record, RunFolder(settings.init))
     if settings.weights is None:
-        return Network(settings, level_count), History(folder, "random weights")
+        return Start(Network(settings, level_count), History(folder, "random weights"))
     try:
         pretrained = fetch(settings.weights)
     except WeightsError as error:
         raise WeightsError(f"{error}; --weights can name a folder of them, and --preset fast needs none") from error
-    return Network(settings, level_count, pretrained), History(folder, f"the pretrained weights {settings.weights}")
+    network = Network(settings, level_count, pretrained)
+    trunk = Source.of(settings.weights, pretrained) if network.trunk else None
+    return Start(network, History(folder, f"the pretrained weights {settings.weights}"), trunk)
 
 
-def _from_run(folder: RunFolder, record: Record, run: str) -> tuple[Network, History]:
-    settings, earlier = record.settings, load(run, device="cpu")
-    if (backbone := earlier.record.settings.backbone) != settings.backbone:
-        raise InputError(f"{run}: its backbone is {backbone}, not {settings.backbone}")
-    network = Network(settings, record.levels.count)
+def _from_run(folder: RunFolder, record: Record, run: RunFolder) -> Start:
+    settings, earlier = record.settings, load(run.path, device="cpu")
+    for name in ("backbone", "backbone_options", "weights"):
+        if (theirs := getattr(earlier.record.settings, name)) != (ours := getattr(settings, name)):
+            raise InputError(f"{run.path}: its {name} is {theirs}, not {ours}")
+    trunk = earlier.record.trunk
+    pretrained = locate(trunk, run.trunk) if trunk else None
+    if trunk and pretrained == run.trunk:
+        trunk = trunk.replace(weights=str(run.trunk), revision=None)
+    network = Network(settings, record.levels.count, pretrained)
     network.backbone.load_state_dict(earlier.network.backbone.state_dict())
     if earlier.record.settings.method == settings.method and earlier.record.levels == record.levels:
         network.head.load_state_dict(earlier.network.head.state_dict())
-    return network, History(folder, f"the weights of {run}", earlier.outcome.identities)
+    return Start(network, History(folder, f"the weights of {run.path}", earlier.outcome.identities), trunk)

@@ -1,7 +1,7 @@
 """One optimisation step, the same for every backbone, method and device."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from ..config import Settings
 from ..data.augmentation import augment
@@ -41,12 +41,13 @@ class Trainer:
         self._replica = torch.compile(replica) if compiled else replica
         self._precision = precision or training_precision(device)
         self._scaler = torch.amp.GradScaler(device.type, enabled=self._precision == torch.float16)
-        # A tensor, so that a graph sees it change.
-        self._rate = torch.tensor(settings.learning_rate, device=device if on_cuda else "cpu")
+        groups = network.parameters_by_rate()
+        # Tensors, so that a graph sees them change.
+        self._rates = {factor: torch.zeros((), device=device if on_cuda else "cpu") for factor in groups}
+        self._parameters = [parameter for group in groups.values() for parameter in group]
         self._optimizer = torch.optim.AdamW(
-            network.parameters(),
-            self._rate,
-            settings.adam_betas,
+            [{"params": group, "lr": self._rates[factor]} for factor, group in groups.items()],
+            betas=settings.adam_betas,
             weight_decay=settings.weight_decay,
             fused=True,
             capturable=on_cuda,
@@ -55,7 +56,8 @@ class Trainer:
 
     def step(self, batch: Batch, rate: float) -> tuple[Tensor, Tensor]:
         """Learn from a batch. Return its loss and the head's outputs."""
-        self._rate.fill_(rate)
+        for factor, group_rate in self._rates.items():
+            group_rate.fill_(factor * rate)
         return self._run(batch)
 
     def _step(self, batch: Batch) -> tuple[Tensor, Tensor]:
@@ -74,20 +76,22 @@ class Trainer:
 
         # Each has the gradient of its own slice. Their sum is wanted, and DDP takes their mean.
         self._scaler.scale(loss * self.world.size).backward()
+        if self.settings.clip_norm:
+            self._scaler.unscale_(self._optimizer)
+            nn.utils.clip_grad_norm_(self._parameters, self.settings.clip_norm)
         self._scaler.step(self._optimizer)
         self._scaler.update()
         return loss.detach(), outputs.detach()
 
     def state(self) -> Tensors:
-        tensors = with_prefix("network", self.network.state_dict())
+        tensors = with_prefix("network", self.network.weights())
         for index, moments in self._optimizer.state_dict()["state"].items():
             tensors |= with_prefix(f"adam.{index}", moments)
         return tensors
 
     def restore(self, tensors: Tensors) -> None:
-        self.network.load_state_dict(under_prefix("network", tensors))
-        parameters = (parameter for group in self._optimizer.param_groups for parameter in group["params"])
-        for index, parameter in enumerate(parameters):
+        self.network.load_weights(under_prefix("network", tensors))
+        for index, parameter in enumerate(self._parameters):
             # Fused Adam walks raw memory, so its moments must be laid out as their parameter is.
             self._optimizer.state[parameter] = {
                 name: torch.empty_like(parameter).copy_(value) if name != "step" else value.to(parameter.device)
