@@ -24,7 +24,9 @@ source_options = stacked(
     click.option("--depth-folder", metavar="DIR", help="Where the depth files are, if not in SOURCE."),
     click.option("--image-pattern", metavar="PATTERN", help="The images' paths, such as 'left/*.jpg'."),
     click.option("--depth-pattern", metavar="PATTERN", help="The depth files' paths, such as 'z/*_d.npy'."),
-    click.option("--group-by", metavar="RULE", help="folder, frame, blocks, a number of folder levels, or '{group}_*'."),
+    click.option(
+        "--group-by", metavar="RULE", help="folder, frame, blocks, a number of folder levels, or '{group}_*'."
+    ),
     click.option("--exclude", multiple=True, metavar="GROUP", help="Leave out a group or folder; may hold stars."),
 )
 

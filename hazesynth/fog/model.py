@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from .._runtime.seeds import Rng
 from ..errors import InputError
 from .geometry import Intrinsics, path_length, smooth_noise
+from .holes import fill_holes
 from .light import estimate_airlight, to_linear, to_srgb, to_srgb_uint8
 from .limits import check_limit, check_limits
 from .scattering import blend, transmission_of
@@ -22,7 +23,10 @@ _EDGE_RADIUS = 1 / 60  # of the shorter side
 
 @dataclass(frozen=True, kw_only=True)
 class Fog:
-    """Homogeneous fog of extinction `beta`, per unit of depth, and the parts that make it less ideal."""
+    """Homogeneous fog of extinction `beta`, per unit of depth, and the parts that make it less ideal.
+
+    `layer_height` is in the unit of depth; the other numbers have none.
+    """
 
     beta: float
     airlight: Airlight = 1.0  # grey or RGB in 0–1, as the image shows it; or found in the image
@@ -40,43 +44,68 @@ class Fog:
     def apply(
         self, image: np.ndarray, depth: ArrayLike, rng: Rng = None, *, intrinsics: Intrinsics | None = None
     ) -> np.ndarray:
-        """The RGB image in this fog, in its own dtype: uint8, uint16, or float in 0–1. Sky has infinite depth."""
+        """The image in this fog, in its own dtype.
+
+        Args:
+            image: RGB, H×W×3: uint8, uint16, or float in 0–1.
+            depth: H×W, in the unit of `beta`. Sky is infinite. Zeros are holes, and are filled.
+            rng: A seed or generator, for patchiness and cloudiness.
+            intrinsics: The camera in pixels, for `along_ray` and `layer_height`.
+        """
         dtype = np.asarray(image).dtype
         image, depth = _checked(image, depth)
         if dtype.kind == "f" and image[::4, ::4].max() > _BRIGHTEST_FLOAT:
             raise InputError("a float image must run from 0 to 1: divide it by 255")
         generator = np.random.default_rng(rng) if self.patchiness or self.cloudiness else None
-        transmission = self.transmission(image, depth, generator, intrinsics=intrinsics)
-        airlight, white = self.airlight_in(image, depth), _white(image)
-        glow = None
+        transmission, depth = self._transmission(image, depth, generator, intrinsics)
+        airlight = self.airlight_in(image, depth)
+        white = _white(image)
+        brightness = None
         if generator and self.cloudiness:
-            glow = smooth_noise(depth.shape, generator, 1 - self.cloudiness / 2, self.cloudiness / 2)
+            brightness = smooth_noise(depth.shape, generator, 1 - self.cloudiness / 2, self.cloudiness / 2)
         if not self.linear_light:
-            return blend(image, transmission, airlight * white, glow).astype(dtype, copy=False)
+            return blend(image, transmission, airlight * white, brightness).astype(dtype, copy=False)
+        radiance = to_linear(image if dtype == np.uint8 else image / white)
+        radiance = blend(radiance, transmission, to_linear(airlight), brightness)
         if dtype == np.uint8:
-            return to_srgb_uint8(blend(to_linear(image), transmission, to_linear(airlight), glow))
-        hazy = to_srgb(blend(to_linear(image / white), transmission, to_linear(airlight), glow)) * white
+            return to_srgb_uint8(radiance)
+        hazy = to_srgb(radiance) * white
         return (np.rint(hazy) if dtype.kind == "u" else hazy).astype(dtype)
 
     def transmission(
         self, image: np.ndarray, depth: ArrayLike, rng: Rng = None, *, intrinsics: Intrinsics | None = None
     ) -> np.ndarray:
-        """The share of each pixel's light that reaches the camera. The same `rng` gives the map that `apply` used."""
-        image, path = _checked(image, depth)
-        real = path.dtype
+        """The share of each pixel's light that reaches the camera: the map that `apply` uses for these arguments."""
+        image, depth = _checked(image, depth)
+        return self._transmission(image, depth, rng, intrinsics)[0]
+
+    def _transmission(
+        self, image: np.ndarray, depth: np.ndarray, rng: Rng, intrinsics: Intrinsics | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The transmission, and the depth with its holes filled."""
+        density = None
+        if self.patchiness:
+            density = smooth_noise(depth.shape, np.random.default_rng(rng), 1, self.patchiness)
+        # The kernel reports holes as it goes: a pass to look for them first would cost a quarter more.
+        transmission, complete = transmission_of(self._path(depth, density, intrinsics), self.beta)
+        if not complete:
+            depth = _without_holes(image, depth)
+            transmission, _ = transmission_of(self._path(depth, density, intrinsics), self.beta)
+        if self.edge_aware:
+            transmission = _snapped_to_edges(image, transmission)
+        return transmission.astype(depth.dtype, copy=False), depth
+
+    def _path(self, depth: np.ndarray, density: np.ndarray | None, intrinsics: Intrinsics | None) -> np.ndarray:
+        """The distance through fog of extinction `beta` that dims each ray as much as this fog does."""
+        path = depth
         if self.along_ray or self.layer_height:
             if intrinsics is None:
                 raise InputError("along_ray and layer_height need the camera's intrinsics: fx, fy, cx and cy")
-            camera = Intrinsics(*intrinsics)
-            flat = path.astype(np.float32, copy=False)
-            path = path_length(flat, camera, along_ray=self.along_ray, layer_height=self.layer_height)
-        if self.patchiness:
-            density = smooth_noise(path.shape, np.random.default_rng(rng), 1, self.patchiness)
-            path = np.multiply(density, path, out=density)
-        transmission = transmission_of(path, self.beta)
-        if self.edge_aware:
-            transmission = _snapped_to_edges(image, transmission)
-        return transmission.astype(real, copy=False)
+            path = path.astype(np.float32, copy=False)
+            path = path_length(path, Intrinsics(*intrinsics), along_ray=self.along_ray, layer_height=self.layer_height)
+        if density is not None:
+            path = (density * path).astype(np.float32, copy=False)
+        return path
 
     def airlight_in(self, image: np.ndarray, depth: np.ndarray) -> np.ndarray:
         """The airlight as RGB in 0–1."""
@@ -94,10 +123,13 @@ class Fog:
 
 
 def add_fog(image: np.ndarray, depth: ArrayLike, beta: float, airlight: Airlight = 1.0) -> np.ndarray:
-    """Return H = J·e^(−β·d) + A·(1 − e^(−β·d)) for an RGB image J, H×W×3, and its depth d, H×W.
+    """Return the hazy image H = J·e^(−β·d) + A·(1 − e^(−β·d)). See `Fog` for more realistic fog.
 
-    uint8 in gives uint8 out, and floats in 0–1 give floats. `beta` is per unit of depth, so per metre for
-    metres, and `airlight` is a grey or an RGB colour in 0–1. See `Fog` for more realistic fog.
+    Args:
+        image: The clear RGB image J, H×W×3: uint8, uint16, or float in 0–1. The result has the same dtype.
+        depth: d, H×W. Sky is infinite. Zeros are holes, and are filled from their surroundings.
+        beta: The extinction coefficient β per unit of depth, so per metre for metres.
+        airlight: A, as a grey or an RGB colour in 0–1, or "estimated" or "sky" to find it in the image.
 
     >>> black = np.zeros((1, 1, 3), np.uint8)
     >>> add_fog(black, [[10.0]], beta=0.1).tolist()
@@ -125,10 +157,24 @@ def _white(image: np.ndarray) -> int:
     return int(np.iinfo(image.dtype).max) if image.dtype.kind == "u" else 1
 
 
+def _as_uint8(image: np.ndarray) -> np.ndarray:
+    if image.dtype == np.uint8:
+        return image
+    return np.rint(image * (255 / _white(image))).clip(0, 255).astype(np.uint8)
+
+
+def _without_holes(image: np.ndarray, depth: np.ndarray) -> np.ndarray:
+    if not (depth >= 0).all():
+        raise InputError("depth holds NaN or negative values: fill them first, with hazesynth.fill_depth")
+    if not depth.any():  # nothing to fill from: no distance, so no fog
+        return depth
+    return np.where(depth > 0, depth, fill_holes(_as_uint8(image), depth))
+
+
 def _snapped_to_edges(image: np.ndarray, transmission: np.ndarray) -> np.ndarray:
     from ..imaging.filters import fast_guided_filter
 
-    guide = image if image.dtype == np.uint8 else np.rint(image * (255 / _white(image))).clip(0, 255).astype(np.uint8)
+    guide = _as_uint8(image)
     radius = max(2, round(min(transmission.shape) * _EDGE_RADIUS))
     snapped = fast_guided_filter(guide, transmission.astype(np.float32, copy=False), radius, 1e-3, radius / 2)
     return snapped.clip(0, 1, out=snapped)

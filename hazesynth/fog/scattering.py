@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from .._runtime.jit import kernel
-from ..errors import InputError
 
 _F = np.float32
 _LOG2_E = _F(math.log2(math.e))
@@ -23,35 +22,33 @@ def exp32(x: np.float32) -> np.float32:
     return series * np.int32((np.int32(whole) + 127) << 23).view(np.float32)
 
 
-def transmission_of(depth: np.ndarray, beta: float) -> np.ndarray:
-    """exp(−β·d), in the depth's precision, for contiguous float32 or float64 depth."""
+def transmission_of(depth: np.ndarray, beta: float) -> tuple[np.ndarray, bool]:
+    """exp(−β·d) in the precision of contiguous float32 or float64 depth, and whether every depth was positive."""
     if depth.dtype == np.float64:
-        result, sound = np.exp(-beta * depth.clip(0, FAR)), (depth >= 0).all()
-    else:
-        result = np.empty_like(depth)
-        sound = _transmit(depth.reshape(-1), _F(beta), result.reshape(-1))
-    if not sound:
-        raise InputError("depth holds NaN or negative values: fill them first, with hazesynth.fill_depth")
-    return result
+        return np.exp(-beta * depth.clip(0, FAR)), bool((depth > 0).all())
+    result = np.empty_like(depth)
+    return result, _transmit(depth.reshape(-1), _F(beta), result.reshape(-1))
 
 
-def blend(image: np.ndarray, transmission: np.ndarray, airlight: np.ndarray, glow: np.ndarray | None) -> np.ndarray:
-    """Mix a contiguous image with `airlight`, an RGB colour on the image's scale, times `glow` at each pixel."""
+def blend(
+    image: np.ndarray, transmission: np.ndarray, airlight: np.ndarray, brightness: np.ndarray | None
+) -> np.ndarray:
+    """Mix a contiguous image with `airlight`, an RGB colour on the image's scale, times `brightness` at each pixel."""
     result = np.empty_like(image)
     real, height = transmission.dtype.type, len(image)
     rounding = real(0.5 if image.dtype.kind == "u" else 0)
     air_row = np.tile(airlight.astype(real), image.shape[1])
-    _blend(image.reshape(height, -1), transmission, air_row, glow, rounding, result.reshape(height, -1))
+    _blend(image.reshape(height, -1), transmission, air_row, brightness, rounding, result.reshape(height, -1))
     return result
 
 
 @kernel
 def _transmit(depth: np.ndarray, beta: np.float32, out: np.ndarray) -> bool:
-    sound = True
+    positive = True
     for i in range(len(depth)):
-        sound &= depth[i] >= 0
+        positive &= depth[i] > 0
         out[i] = exp32(-beta * min(depth[i], FAR))
-    return sound
+    return positive
 
 
 @kernel(inline="always")
@@ -65,15 +62,15 @@ def _blend(
     image: np.ndarray,
     transmission: np.ndarray,
     air_row: np.ndarray,
-    glow: np.ndarray | None,
+    brightness: np.ndarray | None,
     rounding: float,
     out: np.ndarray,
 ) -> None:
     t, air = np.empty_like(air_row), air_row.copy()
     for y in range(len(image)):
         _repeat_thrice(transmission[y], t)
-        if glow is not None:
-            _repeat_thrice(glow[y], air)
+        if brightness is not None:
+            _repeat_thrice(brightness[y], air)
             air *= air_row
         clear, hazy = image[y], out[y]
         for i in range(len(t)):

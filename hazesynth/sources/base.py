@@ -9,32 +9,45 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ..dataset.identity import content_id as content_id
+from ..dataset.identity import content_id
 from ..fog.geometry import Intrinsics
 from .options import SourceOptions as SourceOptions
 
 _FINGERPRINT_BLOCK = 16384
 _FINGERPRINT_BLOCKS = 4096  # in all, shared among the files
-_BLOCKS_OF_FRAMES = 20
 
 
 class Frame(NamedTuple):
+    """A clear image with its depth."""
+
     image: np.ndarray  # RGB uint8, H×W×3
-    depth: np.ndarray | None  # float32, H×W, without holes; sky is infinite
+    depth: np.ndarray | None  # float32 metres, H×W, without holes; sky is infinite
     intrinsics: Intrinsics | None = None
 
 
 class Source(ABC):
-    """Frames, read lazily and safely from several threads. Instances can be sent to other processes."""
+    """Frames, read lazily and safely from several threads.
 
-    kind: str
-    path: Path
-    names: list[str]
-    groups: list[str]  # frames that show one place share a group; empty if the source has lost them
-    files: list[Path]
+    A subclass sets `names`, one for each frame, and defines `read`; the rest is optional. Pass an instance to
+    `open_source` or `make_dataset`. They fill the holes in its depth, and group its frames by the folders in their
+    names unless it sets `groups`.
+
+    >>> class Wall(Source):
+    ...     names = ["near", "far"]
+    ...     def read(self, index):
+    ...         return Frame(np.zeros((48, 64, 3), np.uint8), np.full((48, 64), 10.0 + 20 * index))
+    >>> len(Wall())
+    2
+    """
+
+    names: Sequence[str]
+    kind: str = "custom"
+    path: Path = Path("custom source")  # what messages call it
+    groups: Sequence[str] = ()  # frames that show one place share a group; empty if the source has lost them
+    files: Sequence[Path] = ()  # watched for changes during a build
     unit: Literal["metres", "assumed metres", "relative"] | None = "metres"
     in_blocks = False  # the groups are merely runs of consecutive frames
-    notes: Sequence[str] = ()
+    notes: Sequence[str] = ()  # for the user: how the source was read, and what was left out
     given_splits: Sequence[str | None] = ()  # each frame's "train", "val" or "test", if the user's folders say
     public_groups = False  # the groups' names mean the same in every copy, as those of a published set do
 
@@ -42,7 +55,8 @@ class Source(ABC):
         return len(self.names)
 
     @abstractmethod
-    def read(self, index: int) -> Frame: ...
+    def read(self, index: int) -> Frame:
+        """The frame called `names[index]`."""
 
     @cached_property
     def moments(self) -> list[int]:
@@ -52,7 +66,7 @@ class Source(ABC):
     def frame_id(self, index: int) -> str:
         """A hash of the clear frame's content, the same whatever its name, folder or neighbours."""
         files = self.image_files(index)
-        return content_id(files[0].read_bytes() if files else self.read(index).image.tobytes())
+        return content_id(files[0].read_bytes() if files else np.asarray(self.read(index)[0]).tobytes())
 
     def origin(self, index: int) -> str:
         """What tells a frame's group from a group of the same name in an unrelated source."""
@@ -81,13 +95,9 @@ class Source(ABC):
         """The frame's own picture files, which can be checked for damage before a long build."""
         return []
 
-    def group_by_folder(self, folders: Sequence[Sequence[str]]) -> None:
-        """Group frames by the outermost folder level that tells any apart, or else into consecutive runs."""
-        for level in range(1, max(map(len, folders)) + 1):
-            self.groups = ["/".join(parts[:level]) or "." for parts in folders]
-            if len(set(self.groups)) > 1:
-                return
-        self.groups, self.in_blocks = consecutive_blocks(len(folders)), True
+    def frame_files(self, index: int) -> list[Path]:
+        """All of `files` that the frame is read from."""
+        return self.image_files(index)
 
     def describe(self) -> dict[str, Any]:
         """The source's entry in a manifest."""
@@ -98,12 +108,6 @@ def thinned(depth: np.ndarray) -> np.ndarray:
     """A grid of a few thousand of a map's values."""
     step = max(1, min(depth.shape) // 50)
     return depth[::step, ::step]
-
-
-def consecutive_blocks(count: int, blocks: int = _BLOCKS_OF_FRAMES) -> list[str]:
-    """A group name for each of `count` items in a row."""
-    blocks = min(count, blocks)
-    return [f"block-{index * blocks // count:02d}" for index in range(count)]
 
 
 def fingerprint(files: Sequence[Path], names: Sequence[str]) -> str:
@@ -118,8 +122,3 @@ def fingerprint(files: Sequence[Path], names: Sequence[str]) -> str:
                 file.seek(offset)
                 digest.update(file.read(_FINGERPRINT_BLOCK))
     return digest.hexdigest()
-
-
-def changed_ns(files: Sequence[Path]) -> int:
-    """When any of the files was last modified."""
-    return max((path.stat().st_mtime_ns for path in files), default=0)

@@ -4,9 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
+from ..dataset.identity import content_id
 from ..errors import InputError
 from ..fog.geometry import Intrinsics
-from .base import Frame, Source, content_id
+from .base import Frame, Source
 from .raycast import BRICK, FACADE, FOLIAGE, PLAIN, TILES, Box, cast_rays
 
 _VIEWS_A_PLACE = 4

@@ -1,98 +1,53 @@
-"""Filling missing depth, guided by the image, so that it shows neither as clear air nor as a halo."""
+"""From depth as it was measured to depth that can take fog."""
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
-from .._runtime.jit import kernel
 from ..errors import InputError
+from ..fog.holes import fill_holes
+from .speckle import find_speckle
+from .upsampling import same_view, upsample_depth
 
-# Travel from a measurement to a hole costs 1 a pixel sideways, and:
-_VERTICAL_COST = 2  # a pixel up or down, since the ground's depth changes from row to row
-_COLOUR_COST = 0.25  # a grey level of change, summed over R, G and B
-_SAME_SURFACE = 20  # past this cost, a hole is taken to lie behind the measured surface
-
-_INDOORS_M = 15
-_SKY_DARKEST = 150
-_SKY_ROUGHEST = 8
+_HUGE = 1e9  # no scene reaches this far, even in millimetres
 
 
-def fill_depth(image: np.ndarray, depth: np.ndarray, *, sky: bool | None = None, name: object = "depth") -> np.ndarray:
-    """Float32 depth without holes, for an RGB uint8 image. Zero, negative and NaN values are holes.
+def fill_depth(image: np.ndarray, depth: ArrayLike, *, sky: bool | None = None, name: object = "depth") -> np.ndarray:
+    """Float32 depth of the image's size, without holes or false matches.
 
-    A hole takes the depth of the measurement that is nearest along the image's smooth regions. If even that is
-    far, it takes the background there, so that a pole does not spread. Bright white-to-blue holes that reach
-    above the measurements become infinitely far if there is `sky`, which by default means that something is
-    more than 15 m away. Measured values stay as they are.
+    Args:
+        image: RGB uint8, H×W×3.
+        depth: Metres, of the same view at any resolution. Zero, negative and NaN values are holes, and infinite
+            or huge ones are sky.
+        sky: Whether bright holes above the measurements are sky. By default they are if something is more than
+            15 m away.
+        name: What a refusal calls the depth.
     """
-    depth = np.ascontiguousarray(depth, np.float32)
-    if depth.shape != image.shape[:2]:
-        (height, width), (rows, columns) = image.shape[:2], depth.shape
-        raise InputError(f"{name}: the depth is {columns}×{rows} but the image is {width}×{height}")
-    if depth.min() > 0:
+    with np.errstate(over="ignore"):
+        depth = np.ascontiguousarray(depth, np.float32)
+    if image.dtype != np.uint8 or image.shape[2:] != (3,) or depth.ndim != 2 or not (image.size and depth.size):
+        found = f"{image.dtype} {image.shape} and {depth.shape}"
+        raise InputError(f"{name}: expected an RGB uint8 image, H×W×3, and depth, H×W, not {found}")
+    (height, width), (rows, columns) = image.shape[:2], depth.shape
+    if not same_view(depth.shape, image.shape):
+        raise InputError(f"{name}: the depth is {columns}×{rows} but the image is {width}×{height}, another shape")
+    if not depth.max() < _HUGE:
+        depth = np.where(depth >= _HUGE, np.float32(np.inf), depth)
+    if (rows, columns) == (height, width):
+        return _repaired(image, depth, sky, name)
+    if columns > width:
+        depth = cv2.resize(depth, (width, height), interpolation=cv2.INTER_NEAREST_EXACT)
+        return _repaired(image, depth, sky, name)
+    small_image = cv2.resize(image, (columns, rows), interpolation=cv2.INTER_AREA)
+    return upsample_depth(image, small_image, _repaired(small_image, depth, sky, name))
+
+
+def _repaired(image: np.ndarray, depth: np.ndarray, sky: bool | None, name: object) -> np.ndarray:
+    if depth.min() > 0:  # what leaves no holes, as a renderer or a network, makes no false matches
         return depth
-    known = depth > 0
-    if not known.any():
-        raise InputError(f"{name}: holds no depth, only zeros, negative values or NaN")
-    measured = np.where(known, depth, np.float32(0))
-    origin, cost = _nearest_measurement(np.ascontiguousarray(image), known)
-    # The background is the farthest measurement beside and below; above, the ground would always be farther.
-    reach = min(depth.shape) // 12 + 1
-    background = cv2.dilate(measured, np.ones((2 * reach, 2 * reach), np.uint8), anchor=(reach, 0))
-    behind = cv2.sepFilter2D(background.take(origin), -1, np.full(reach, 1 / reach), np.ones(1))
-    filled = cv2.medianBlur(np.where(cost <= _SAME_SURFACE, measured.take(origin), behind), 5)
-    if sky or (sky is None and measured.max() > _INDOORS_M):
-        filled[_sky_among_holes(image, known)] = np.inf
-    return np.where(known, depth, filled)
-
-
-def _sky_among_holes(image: np.ndarray, known: np.ndarray) -> np.ndarray:
-    """Patches of the sky's colours with no measurement above them, if they are smooth somewhere high up."""
-    red, green, blue = cv2.split(image)
-    covered = cv2.dilate(known.view(np.uint8), np.ones((1, 7), np.uint8))
-    coloured = (blue >= _SKY_DARKEST) & (cv2.add(blue, 10) >= np.maximum(red, green))
-    candidate = coloured & ~np.logical_or.accumulate(covered, axis=0)
-    count, patch = cv2.connectedComponents(candidate.view(np.uint8))
-    high = max(known.any(axis=1).argmax(), len(known) // 8, 1)
-    smooth = cv2.morphologyEx(blue[:high], cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) <= _SKY_ROUGHEST
-    is_sky = np.zeros(count, bool)
-    is_sky[np.asarray(patch[:high][smooth], np.intp)] = True
-    return is_sky.take(np.asarray(patch, np.int32)) & candidate
-
-
-@kernel
-def _nearest_measurement(image: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A geodesic distance transform, by sweeps down and up: each pixel's cheapest origin, flat, and its cost."""
-    height, width = known.shape
-    origin = np.arange(known.size, dtype=np.int32).reshape(height, width)
-    cost = np.where(known, np.float32(0), np.float32(np.inf))
-    sideways, downward = np.zeros_like(cost), np.zeros_like(cost)
-    for y in range(height):
-        row, above = image[y].ravel(), image[max(y - 1, 0)].ravel()
-        _step_costs(row[3:], row, 1, sideways[y, 1:])
-        _step_costs(row, above, _VERTICAL_COST, downward[y])
-    for sweep in range(3 * height):
-        going_down = sweep // height != 1
-        y = sweep % height if going_down else height - 1 - sweep % height
-        before = max(y - 1, 0) if going_down else min(y + 1, height - 1)
-        costs, origins = cost[y], origin[y]
-        _relax(costs, origins, cost[before], origin[before], downward[max(y, before)])
-        _relax(costs[1:], origins[1:], costs, origins, sideways[y, 1:])
-        _relax(costs[-2::-1], origins[-2::-1], costs[::-1], origins[::-1], sideways[y, :0:-1])
-    return origin, cost
-
-
-@kernel
-def _step_costs(pixels: np.ndarray, neighbours: np.ndarray, length: int, out: np.ndarray) -> None:
-    for x in range(len(out)):
-        change = np.int32(0)
-        for channel in range(3):
-            change += abs(np.int32(pixels[3 * x + channel]) - np.int32(neighbours[3 * x + channel]))
-        out[x] = length + _COLOUR_COST * change
-
-
-@kernel
-def _relax(cost: np.ndarray, origin: np.ndarray, via: np.ndarray, via_origin: np.ndarray, step: np.ndarray) -> None:
-    for x in range(len(cost)):
-        total, current = via[x] + step[x], cost[x]
-        origin[x] = via_origin[x] if total < current else origin[x]
-        cost[x] = min(total, current)
+    isolated, visible = find_speckle(image, depth)
+    trusted = depth.copy()
+    trusted.flat[isolated] = 0
+    filled = fill_holes(image, trusted, sky=sky, name=name)
+    filled.flat[visible] = depth.flat[visible]
+    return filled

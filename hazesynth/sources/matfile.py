@@ -1,7 +1,9 @@
 """Stacks of frames and lists of names in MATLAB files."""
 
 import math
+import zlib
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -81,6 +83,17 @@ class FrameStack:
             for left in range(columns.start // width * width, columns.stop, width)
         ]
         return np.concatenate(strips, axis=-2)
+
+    def read_first_channel(self, frame: int, columns: slice) -> np.ndarray:
+        """Whole columns of a frame's first channel, as (x, y). Those that start a strip cost next to nothing."""
+        count, height = columns.stop - columns.start, self.shape[-1]
+        if count <= self.strip_width and columns.start % self.strip_width == 0:
+            with suppress(RuntimeError):  # a chunk that was never written
+                unfiltered, data = self.array.id.read_direct_chunk((frame, 0, columns.start, 0))
+                if not unfiltered:
+                    start = zlib.decompressobj().decompress(data, count * height * self.dtype.itemsize)
+                    return np.frombuffer(start, self.dtype).reshape(count, height)
+        return self.read(frame, columns, slice(None))[0]
 
     def _strip(self, frame: int, left: int) -> np.ndarray:
         shape = (*self.shape[1:-2], self.strip_width, self.shape[-1])

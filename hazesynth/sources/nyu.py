@@ -1,5 +1,6 @@
 """NYU-Depth V2's labelled frames (Silberman, Hoiem, Kohli and Fergus, 2012)."""
 
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,10 +11,11 @@ import numpy as np
 from deflate import DeflateError
 
 from .._io.images import MAX_PIXELS
+from ..dataset.identity import content_id
 from ..errors import InputError
 from ..fog.geometry import Intrinsics
-from .base import Frame, Source, content_id
-from .holes import fill_depth
+from ..fog.holes import fill_holes
+from .base import Frame, Source
 from .matfile import FrameStack, open_mat, read_strings
 
 _WIDTH, _HEIGHT = 640, 480
@@ -21,7 +23,7 @@ _CROP_COLUMNS, _CROP_ROWS = (40, 601), (44, 471)  # the official crop, which rem
 _CAMERA = Intrinsics(518.8579, 519.4696, 325.5824, 253.7362)
 # Shares of the cropped width. On NYU, these five strips give a median that correlates 0.98 with the true one.
 _PLANNING_STRIPS = (0.08, 0.31, 0.49, 0.66, 0.9)
-_ID_COLUMNS = slice(294, 336)  # one chunk of the official file; inflating all sixteen would slow make-indf
+_ID_COLUMNS = slice(294, 302)  # their red starts a chunk of the official file, so little need be inflated
 _MAX_FRAMES = 1_000_000
 
 
@@ -78,12 +80,13 @@ class NyuSource(Source):
             depth = self._depths.read(index, self._columns, self._rows)
         image = cv2.merge([cv2.transpose(plane) for plane in planes])
         depth = cv2.transpose(depth.astype(np.float32, copy=False))
-        return Frame(image, fill_depth(image, depth, sky=False, name=f"{self.path}: frame {index}"), self._intrinsics)
+        depth = fill_holes(image, depth, sky=False, name=f"{self.path}: frame {index}")
+        return Frame(image, depth, self._intrinsics)
 
     def frame_id(self, index: int) -> str:
         columns = _ID_COLUMNS if self._images.shape[2] == _WIDTH else self._columns
         with self._reading(f"frame {index}"):
-            return content_id(self._images.read(index, columns, self._rows).tobytes())
+            return content_id(self._images.read_first_channel(index, columns).tobytes())
 
     def sample_depth(self, index: int) -> np.ndarray:
         first, stop = self._columns.start, self._columns.stop
@@ -101,7 +104,16 @@ class NyuSource(Source):
     def _reading(self, what: str) -> Iterator[None]:
         try:
             yield
-        except (OSError, RuntimeError, ValueError, KeyError, TypeError, AttributeError, DeflateError) as error:
+        except (
+            OSError,
+            RuntimeError,
+            ValueError,
+            KeyError,
+            TypeError,
+            AttributeError,
+            DeflateError,
+            zlib.error,
+        ) as error:
             raise InputError(f"{self.path}: {what} cannot be read; the file is damaged ({error})") from error
 
 

@@ -146,3 +146,14 @@ def test_fog_at_80_m_reproduces_frida2(shared_data):
         frame = source.read(source.names.index(path.name.replace("U080", "LIma")))
         hazy = add_fog(frame.image, frame.depth, hazesynth.beta_for(80))
         assert np.abs(hazy - hazesynth.read_image(path).astype(int)).mean() < 0.5
+
+
+@pytest.mark.parametrize("parts", [{}, {"patchiness": 0.3, "along_ray": True}])
+@pytest.mark.parametrize("image", [IMAGE, IMAGE / 255])
+def test_holes_take_the_fog_around_them(image, parts):
+    whole = np.full(DEPTH.shape, 12.0)
+    holed = np.where(np.random.default_rng(0).random(whole.shape) < 0.3, 0, whole)
+    fog = Fog(beta=0.1, **parts)
+    expected = fog.apply(image, whole, 1, intrinsics=CAMERA)
+    assert np.allclose(fog.apply(image, holed, 1, intrinsics=CAMERA), expected, atol=1e-4)
+    assert np.array_equal(add_fog(image, whole * 0, 0.1).round(9), image.round(9))

@@ -1,31 +1,17 @@
 import gzip
 import json
 
-import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
-from PIL import Image
 
 from hazesynth import InputError, SourceOptions, fill_depth, open_source
 from hazesynth.sources.depth_files import read_depth_file
 
 IMAGE = np.random.default_rng(0).integers(0, 120, (12, 16, 3), np.uint8)
 METRES = np.linspace(2, 48, 12 * 16, dtype=np.float32).reshape(12, 16)
-
-
-def put(path, content):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    if isinstance(content, str):
-        path.write_text(content)
-    elif path.suffix == ".npy":
-        np.save(path, content)
-    elif path.suffix == ".pfm":
-        cv2.imwrite(str(path), content)
-    else:
-        Image.fromarray(content).save(path)
 
 
 def codes(values):
@@ -53,7 +39,7 @@ def assert_metres(source):
         ("a.png", "a.npy", 7 / METRES - 3, {"depth_unit": "inverse", "depth_range": (2, 48)}),
     ],
 )
-def test_pairs_by_name(tmp_path, image, depth, stored, options):
+def test_pairs_by_name(put, tmp_path, image, depth, stored, options):
     put(tmp_path / image, IMAGE)
     put(tmp_path / depth, stored)
     source = open_source(tmp_path, SourceOptions(**options))
@@ -62,7 +48,7 @@ def test_pairs_by_name(tmp_path, image, depth, stored, options):
     assert_metres(source)
 
 
-def test_depth_elsewhere_and_files_without_a_partner(tmp_path):
+def test_depth_elsewhere_and_files_without_a_partner(put, tmp_path):
     for name in ("left/a.png", "left/b.png"):
         put(tmp_path / name, IMAGE)
     for name in ("z/a.npy", "z/c.npy"):
@@ -75,7 +61,7 @@ def test_depth_elsewhere_and_files_without_a_partner(tmp_path):
     ]
 
 
-def test_the_top_16_bit_code_is_no_measurement(tmp_path):
+def test_the_top_16_bit_code_is_no_measurement(put, tmp_path):
     stored = np.full(METRES.shape, 3000, np.uint16)
     stored[6, 6] = 65535
     put(tmp_path / "rgb/a.png", IMAGE)
@@ -83,7 +69,7 @@ def test_the_top_16_bit_code_is_no_measurement(tmp_path):
     assert np.allclose(open_source(tmp_path, SourceOptions(depth_unit="mm")).read(0).depth, 3)
 
 
-def test_folders_are_groups(tmp_path):
+def test_folders_are_groups(put, tmp_path):
     for name in ("train/drive1/left/1", "train/drive1/right/1", "val/drive2/left/1"):
         put(tmp_path / f"{name}.png", IMAGE)
         put(tmp_path / f"{name}.npy", METRES)
@@ -100,13 +86,13 @@ def test_folders_are_groups(tmp_path):
         ("b.npy", METRES, {"depth_unit": "m"}, "no image has a depth file"),
         ("a.png", IMAGE, {"depth_unit": "m"}, "colour-mapped"),
         ("a.png", IMAGE[..., 0], {"depth_unit": "m"}, "8-bit"),
-        ("a.npy", METRES[:6, :8], {"depth_unit": "m"}, "the depth is 8×6 but the image is 16×12"),
+        ("a.npy", METRES[:6], {"depth_unit": "m"}, "the depth is 16×6 but the image is 16×12"),
         ("a.npy", METRES * 0, {"depth_unit": "m"}, "holds no depth"),
         ("a.npy", np.array([{}]), {"depth_unit": "m"}, "not a depth array"),
         ("a.pfm", "Pf\n4 4\n-1\nshort", {"depth_unit": "m"}, "damaged"),
     ],
 )
-def test_unusable_depth_is_refused(tmp_path, name, stored, options, message):
+def test_unusable_depth_is_refused(put, tmp_path, name, stored, options, message):
     put(tmp_path / "rgb/a.png", IMAGE)
     put(tmp_path / "depth" / name, stored)
     with pytest.raises(InputError, match=message):
@@ -116,7 +102,7 @@ def test_unusable_depth_is_refused(tmp_path, name, stored, options, message):
 @pytest.mark.parametrize(
     ("name", "header", "gap", "sky"), [("Dmap-01.fdd", "% map\n", "\t", 1e6), ("LDep-01.fdd.gz", "", " ", 5e5)]
 )
-def test_frida(tmp_path, name, header, gap, sky):
+def test_frida(put, tmp_path, name, header, gap, sky):
     millimetres = METRES * 1000
     millimetres[0] = sky
     text = (header + "".join(gap.join(map(str, row)) + "\r\n" for row in millimetres)).encode()
@@ -128,7 +114,7 @@ def test_frida(tmp_path, name, header, gap, sky):
     assert len(source) == 1 and np.isinf(depth[0]).all() and np.allclose(depth[1:], METRES[1:])
 
 
-def test_cityscapes(tmp_path):
+def test_cityscapes(put, tmp_path):
     camera = {"extrinsic": {"baseline": 0.2}, "intrinsic": {"fx": 2000, "fy": 1990, "u0": 8, "v0": 6}}
     for city in ("aachen", "bonn"):
         frame, stored = f"train/{city}/{city}_000000_000019", codes(400 / METRES * 256 + 1)
@@ -146,7 +132,7 @@ def test_cityscapes(tmp_path):
         open_source(tmp_path)
 
 
-def test_kitti_drives(tmp_path):
+def test_kitti_drives(put, tmp_path):
     put(tmp_path / "2011_09_26/calib_cam_to_cam.txt", "S_02: 1 2\nP_rect_02: 700 0 8 44 0 710 6 0.2 0 0 1 0\nS_03: 1")
     for drive in ("2011_09_26_drive_0001_sync", "2011_09_26_drive_0002_sync"):
         put(tmp_path / f"2011_09_26/{drive}/image_02/data/0000000005.png", IMAGE)
@@ -158,7 +144,7 @@ def test_kitti_drives(tmp_path):
     assert source.read(0).intrinsics == (700, 710, 8, 6)
 
 
-def test_kitti_selection(tmp_path):
+def test_kitti_selection(put, tmp_path):
     name = "2011_09_26_drive_0002_sync_{}_0000000005_image_03"
     put(tmp_path / "image" / f"{name.format('image')}.png", IMAGE)
     put(tmp_path / "groundtruth_depth" / f"{name.format('groundtruth_depth')}.png", codes(METRES * 256))
@@ -205,7 +191,7 @@ def test_fdd_text_reads_as_numpy_reads_it(tmp_path_factory, table, spelling, gap
 
 
 @pytest.mark.parametrize(("name", "text"), [("a.fdd", "1 2\n3"), ("a.fdd", "1.2.3"), ("a.fdd", ""), ("a.fdd.gz", "1")])
-def test_a_damaged_fdd_is_named(tmp_path, name, text):
+def test_a_damaged_fdd_is_named(put, tmp_path, name, text):
     put(tmp_path / name, text)
     with pytest.raises(InputError, match=r"a\.fdd.*damaged"):
         read_depth_file(tmp_path / name)

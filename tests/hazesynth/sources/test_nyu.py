@@ -98,3 +98,12 @@ def test_files_that_matlab_wrote_are_refused(shared_data):
     for path in paths:
         with pytest.raises(InputError, match="has no `images`"):
             open_source(path)
+
+
+def test_a_frames_id_does_not_depend_on_the_files_chunks(tmp_path, write_nyu):
+    ids = []
+    for chunks in (42, 33), (40, 33):
+        write_nyu(tmp_path / f"{chunks[0]}.mat", 2, scale=1, chunks=chunks)
+        source = open_source(tmp_path / f"{chunks[0]}.mat")
+        ids.append([source.frame_id(0), source.frame_id(1)])
+    assert ids[0] == ids[1] and ids[0][0] != ids[0][1]
