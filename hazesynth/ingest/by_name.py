@@ -2,8 +2,7 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from itertools import takewhile
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from ..errors import InputError
@@ -33,8 +32,14 @@ class PhotoFinder:
 
     def find(self, cells: Sequence[str]) -> list[list[Photo]]:
         """The photos that each cell may name. A longer path counts only if it may lead to the imported folder."""
-        found = {cell: self._lookup(cell) for cell in set(cells)}
+        found = {cell: self._lookup(cell) for cell in dict.fromkeys(cells)}
         ours = self._ours({above for above, photos in found.values() if photos})
+        first: dict[Photo, str] = {}
+        for cell, (above, photos) in found.items():
+            if above and above in ours and found[other := first.setdefault(photos[0], cell)][0] != above:
+                raise InputError(
+                    f"{photos[0].path} may be the table's {other} or {cell}; name its folder as the table does"
+                )
         return [photos if above in ours else [] for above, photos in map(found.__getitem__, cells)]
 
     def _lookup(self, cell: str) -> tuple[Parts, list[Photo]]:
@@ -54,10 +59,8 @@ class PhotoFinder:
         best = max(shared.values(), default=0)
         if best:
             return {path for path in paths if shared[path] in (best, len(path))}
-        return {path for path in paths if not path or not self._has_neighbour(path[-1])}
-
-    def _has_neighbour(self, name: str) -> bool:
-        return any(_parts(path.name) == (name,) and path.is_dir() for path in self._root.parent.glob("*"))
+        neighbours = {_parts(path.name) for path in self._root.parent.glob("*/")} if any(paths) else set()
+        return {path for path in paths if path[-1:] not in neighbours}
 
 
 def file_column(table: Table, finder: PhotoFinder, options: LabelOptions, taken: Collection[int | None]) -> int | None:
@@ -77,17 +80,17 @@ def file_column(table: Table, finder: PhotoFinder, options: LabelOptions, taken:
         example = next(filter(names_an_image, table.cells(with_suffix[0])))
         raise InputError(f"{table.path}: no column names any of the photos; {example} is not among them")
     found = [place for place in found if place in titled] or found
-    if any(named[place] != named[found[0]] for place in found):
-        # A name beside its full path is no conflict.
-        best = min(found, key=lambda place: sum(map(len, named[place])))
-        if not all(
-            set(sure) <= set(other) and bool(sure) == bool(other)
-            for place in found
-            for sure, other in zip(named[best], named[place], strict=True)
-        ):
-            raise table.unclear("photo", found, "--file-column")
-        return best
-    return found[0] if found else None
+    if not found:
+        return None
+    best = min(found, key=lambda place: sum(map(len, named[place])))
+    if not all(_agree(named[best], named[place]) for place in found):
+        raise table.unclear("photo", found, "--file-column")
+    return best
+
+
+def _agree(sure: list[list[Photo]], other: list[list[Photo]]) -> bool:
+    """Whether two columns name the same photos, as a path and a bare name beside it do."""
+    return all(ours[0] in theirs if ours else not theirs for ours, theirs in zip(sure, other, strict=True))
 
 
 def _parts(name: str) -> Parts:
@@ -95,6 +98,5 @@ def _parts(name: str) -> Parts:
     return tuple(part for part in parts if part not in ("", ".", ".."))
 
 
-def _shared_ending(first: Iterable[str], second: Iterable[str]) -> int:
-    pairs = zip(reversed(list(first)), reversed(list(second)), strict=False)
-    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+def _shared_ending(first: Parts, second: Parts) -> int:
+    return max(count for count in range(len(first) + 1) if not count or first[-count:] == second[-count:])

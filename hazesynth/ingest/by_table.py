@@ -9,8 +9,8 @@ from pathlib import Path
 from ..errors import InputError, name_some
 from .by_name import PhotoFinder, file_column
 from .by_time import match_by_time
-from .cameras import about_one_each, match_cameras
-from .columns import LABEL_WORDS, camera_column, camera_key, label_column, other_columns, read_cameras, split_column
+from .cameras import about_one_each, camera_key, match_cameras, read_cameras
+from .columns import LABEL_WORDS, camera_column, label_column, other_columns, split_column
 from .durations import parse_duration
 from .folders import side_named
 from .labels import find_unit, read_levels, read_visibility
@@ -108,10 +108,11 @@ class _Job:
                 f"{table.path}: no column names any of the photos or tells the time; "
                 f"give --file-column or --time-column. The columns are {table.header}"
             )
+        rows = len(table.lines)
         table = table.only([row for row, cell in enumerate(table.cells(times.columns[0])) if re.search(r"\d", cell)])
         labels = self._labels(table)
-        if blanks := labels.count(None):
-            self.left_out.note(f"{blanks:,} of the log's {len(labels):,} rows hold no reading.")
+        # A camera whose sensor was off throughout must not be given another's readings.
+        logged = set() if self.camera is None else set(filter(None, table.cells(self.camera)))
         table, labels = table.only([row for row, label in enumerate(labels) if label]), list(filter(None, labels))
         cameras, moments, zone = self._cameras(table), self._times(table, times), self.options.zone()
         readings = {
@@ -123,7 +124,9 @@ class _Job:
             raise InputError(
                 f"{table.path}: {times.describe(table)} gives no time of day; give --time-column DATE,TIME"
             )
-        camera_of = self._logged_cameras(table, {camera for camera, _, _ in readings.values()})
+        if len(readings) < rows:
+            self.left_out.note(f"{rows - len(readings):,} of the log's {rows:,} rows hold no reading or no time.")
+        camera_of = self._logged_cameras(table, logged, {camera for camera, _, _ in readings.values()})
         row_of = match_by_time(table.path, camera_of, readings, parse_duration(self.options.max_gap), self.left_out)
         for photo, row in row_of.items():
             photo.camera, _, photo.label = readings[row]
@@ -133,11 +136,10 @@ class _Job:
         """The photo of each row that names one. Where cameras number their frames alike, the row's camera tells."""
         cameras = [""] * len(table.lines) if self.camera is None else table.cells(self.camera)
         camera_of = match_cameras(self.root, self.photos, filter(None, cameras))
-        keys = {camera: camera_key(camera) for camera in set(cameras)}
         named = {}
         for row, (name, found) in enumerate(zip(table.cells(file), finder.find(table.cells(file)), strict=True)):
             if cameras[row] and not (len(found) == 1 and re.search(r"[/\\]", name) and found[0].folders):
-                found = [photo for photo in found if keys[camera_of.get(photo, cameras[row])] == keys[cameras[row]]]
+                found = [p for p in found if camera_key(camera_of.get(p, cameras[row])) == camera_key(cameras[row])]
             if len(found) > 1:
                 raise InputError(
                     f"{table.where([row])}: {name} may be {found[0].name} or {found[1].name}; give its path"
@@ -146,15 +148,17 @@ class _Job:
                 named[row] = found[0]
         return named
 
-    def _logged_cameras(self, table: Table, cameras: set[str | None]) -> dict[Photo, str | None]:
-        """The camera in the log whose readings each photo takes."""
-        matched = match_cameras(self.root, self.photos, filter(None, cameras))
-        if len(cameras) == 1 and not matched:
-            return dict.fromkeys(self.photos, cameras.pop())
+    def _logged_cameras(self, table: Table, logged: set[str], working: set[str | None]) -> dict[Photo, str | None]:
+        """The camera whose readings each photo takes. A log of one sensor serves every photo, unless paths name it."""
+        named = match_cameras(self.root, self.photos, logged)
+        if not named and len(set(map(camera_key, logged))) <= 1:
+            return dict.fromkeys(self.photos, working.pop())
+        by_key = {camera_key(camera): camera for camera in working if camera}
+        matched = {photo: by_key[camera_key(name)] for photo, name in named.items() if camera_key(name) in by_key}
         if not matched:
             raise InputError(
-                f"{table.path}: has readings for several cameras, {name_some(sorted(map(str, cameras)))}, but no "
-                "photo's folder or name tells which is its own; put each camera's photos in a folder of that name"
+                f"{table.path}: has readings for {name_some(sorted(by_key.values()))} of its cameras, but no "
+                "photo's folder or name tells of one; put each camera's photos in a folder of that name"
             )
         self.left_out.add("photos of no camera in the log", [p.name for p in self.photos if p not in matched])
         return dict(matched)

@@ -1,12 +1,11 @@
 """Which columns of a table hold the label, the camera and the user's split; and the rest, typed."""
 
 import re
-from collections import defaultdict
+import unicodedata
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import Any
 
-from .._io.tables import words_in
 from ..dataset.columns import RESERVED_COLUMNS, Row
 from ..dataset.timeline import numbered
 from ..errors import InputError
@@ -31,13 +30,12 @@ _ABOUT_A_READING = {
     "std",
     "unit",
     "units",
-    "id",
     "min",
     "max",
 }
-CAMERA_WORDS = {"camera", "cam", "webcam", "station", "site", "location", "scene", "group"}
+_CAMERA_WORDS = {"camera", "cam", "webcam", "station", "site", "location", "scene", "group"}
 _NAMING_WORDS = {"id", "name", "no", "nr", "number", "code", "serial"}
-_NO_VALUE = {"", "-", "m", "na", "n/a", "nan", "null", "none", "unknown", "?"}
+NO_VALUE = {"", "-", "na", "n/a", "nan", "null", "none", "unknown", "?"}
 _OWN_COLUMNS = RESERVED_COLUMNS | {"visibility", "reading_gap_s"}
 
 
@@ -47,7 +45,7 @@ def label_column(table: Table, options: LabelOptions) -> tuple[int, bool]:
         return table.named(name), not options.level_column
     # In "MOR 10 min", min is no minimum.
     titles = [set(re.sub(r"\d+( min\b)?", "", " ".join(words)).split()) for words in table.titles]
-    usable = {place: words for place, words in enumerate(titles) if not words & (_ABOUT_A_READING - {"id"})}
+    usable = {place: words for place, words in enumerate(titles) if not words & _ABOUT_A_READING}
     visible = [p for p, words in usable.items() if words & _VISIBILITY_WORDS and not words & {*_LEVEL_WORDS, "id"}]
     others = [p for p, words in usable.items() if words & {*_LEVEL_WORDS, "distance"}]
     plain = [place for place in others if titles[place] <= LABEL_WORDS | _OF_FOG | UNIT_WORDS]
@@ -56,7 +54,10 @@ def label_column(table: Table, options: LabelOptions) -> tuple[int, bool]:
         raise table.unclear("label", found, "--visibility-column or --level-column")
     if not found:
         raise InputError(f"{table.path}: give --visibility-column or --level-column; the columns are {table.header}")
-    return found[0], bool(visible or options.visibility_unit or titles[found[0]] & {"distance", *UNIT_WORDS})
+    words = titles[found[0]]
+    return found[0], bool(
+        visible or words & {"distance", *UNIT_WORDS} or (options.visibility_unit and "label" in words)
+    )
 
 
 def camera_column(table: Table, options: LabelOptions) -> int | None:
@@ -64,36 +65,11 @@ def camera_column(table: Table, options: LabelOptions) -> int | None:
     if options.group_column:
         return None if options.group_column == NONE else table.named(options.group_column)
     titles = ([word for word in words if word not in _NAMING_WORDS] for words in table.titles)
-    found = [p for p, words in enumerate(titles) if words and words[-1] in CAMERA_WORDS and any(table.cells(p))]
+    found = [p for p, words in enumerate(titles) if words and words[-1] in _CAMERA_WORDS and any(table.cells(p))]
     varying = [place for place in found if len(set(table.cells(place)) - {""}) > 1]
     if len({numbered(table.cells(place)).tobytes() for place in varying}) > 1:
         raise table.unclear("camera", varying, "--group-column")
     return next(iter(varying or found), None)
-
-
-def camera_key(name: str) -> tuple[str, ...]:
-    """What is left of a camera's name without its spelling: "Cam 01", "camera_1" and "1" are alike."""
-    words = [str(int(word)) if word.isdecimal() and len(word) < 20 else word for word in words_in(name)]
-    letters = re.sub(r"(?<=\D) (?=\D)", "", " ".join(words))
-    return tuple(re.sub(r"^(webcam|camera|cam)(?= \d)", "", letters).split()) or (name,)
-
-
-def read_cameras(table: Table, column: int) -> list[str]:
-    """Each row's camera. A blank, or a second spelling, would pass for a camera that training never saw."""
-    cells, title = [" ".join(cell.split()) for cell in table.cells(column)], table.header[column]
-    if blank := [row for row, cell in enumerate(cells) if cell.casefold() in _NO_VALUE - {"m"}]:
-        raise InputError(f"{table.where(blank)}: {title!r} names no camera; fill it in, or give --group-column none")
-    spellings: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
-    for cell in dict.fromkeys(cells):
-        spellings[camera_key(cell)].setdefault(cell.casefold(), cell)
-    for names in spellings.values():
-        if len(names) > 1:
-            rows = [cells.index(name) for name in names.values()]
-            raise InputError(
-                f"{table.where(rows)}: {' and '.join(map(repr, names.values()))} may be one camera; spell it one way"
-            )
-    first = {folded: name for names in spellings.values() for folded, name in names.items()}
-    return [first[cell.casefold()] for cell in cells]
 
 
 def split_column(table: Table) -> int | None:
@@ -116,10 +92,10 @@ def other_columns(table: Table, taken: Collection[int | None]) -> list[Row]:
 
 def _typed(table: Table, cells: list[str]) -> Sequence[Any]:
     """Numbers if all the values are; but 007 and a very long number are names."""
-    values = [cell for cell in cells if cell.casefold() not in _NO_VALUE]
+    values = [cell for cell in cells if cell.casefold() not in NO_VALUE and cell != "M"]  # airports' "missing"
     if values and not any(re.match(r"0\d|\d{16}", cell) for cell in values):
         with suppress(InputError):
             numbers = table.numbers(cells)
             if sum(number is not None for number in numbers) == len(values):
                 return [int(n) if n is not None and n.is_integer() and abs(n) < 1e15 else n for n in numbers]
-    return cells
+    return [unicodedata.normalize("NFC", cell).replace("\xa0", " ") for cell in cells]

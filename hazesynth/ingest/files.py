@@ -22,16 +22,12 @@ _BATCH = 16
 def find_photos(root: Path, own: Collection[Path], options: LabelOptions, left_out: LeftOut) -> list[Photo]:
     """The photos below `root`, with what their paths and EXIF tell. `own` are the table and the output."""
     files, passed_over = walk_folder(root)
-    skipped = len(root.parts)
-    own_parts = [
-        path.resolve().parts[len(root.resolve().parts) :]
-        for path in own
-        if path.resolve().is_relative_to(root.resolve())
-    ]
+    skipped, place = len(root.parts), root.resolve()
+    own_parts = [path.parts[len(place.parts) :] for path in map(Path.resolve, own) if place in path.parents]
 
     def names(paths: Sequence[Path]) -> list[str]:
         below = (path.parts[skipped:] for path in paths)
-        return ["/".join(parts) for parts in below if not any(own and parts[: len(own)] == own for own in own_parts)]
+        return ["/".join(parts) for parts in below if not any(parts[: len(start)] == start for start in own_parts)]
 
     images = [path for path in files if path.suffix.lower() in IMAGE_SUFFIXES]
     thumbnails = {path for path in images if not _THUMBNAILS.isdisjoint(map(str.lower, path.parts[skipped:-1]))}
@@ -43,7 +39,7 @@ def find_photos(root: Path, own: Collection[Path], options: LabelOptions, left_o
         raise InputError(f"{root}: holds no images ({', '.join(sorted(IMAGE_SUFFIXES))})")
 
     photos, zone, offset = [], options.zone(), parse_duration(options.clock_offset)
-    for path, time in zip(images, photo_times([path.absolute() for path in images], options.date_order), strict=True):
+    for path, time in zip(images, photo_times(images, options.date_order, root), strict=True):
         *folders, _ = parts = path.parts[skipped:]
         side = next(filter(None, map(side_named, folders)), None)
         time = in_zone(time + offset, zone) if isinstance(time, datetime) else time

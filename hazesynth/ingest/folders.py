@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from .._io.tables import words_in
 
@@ -17,6 +18,7 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 _CONDITIONS = {"fog", "foggy", "haze", "hazy", "mist", "clear", "sunny", "no", "non", "dense", "light", "day", "night"}
+_LABEL_WORDS = {"level", "class", "m", "km", "to", "over", "under"}
 
 
 def side_named(name: str) -> str | None:
@@ -35,6 +37,9 @@ def undated(folders: Sequence[str]) -> tuple[str, ...]:
     return tuple(kept)
 
 
+@lru_cache(4096)
 def may_be_place(name: str) -> bool:
-    """False for a name such as fog, no_fog or night."""
-    return not _CONDITIONS.issuperset(words_in(name))
+    """False for a name that tells the weather, such as no_fog, night, level1 or 100-200m."""
+    words = {word for word in words_in(name) if not word.isdigit()}
+    is_label = bool(words) and words <= _LABEL_WORDS and not re.match(r"m\W*\d", name, re.IGNORECASE)  # M1 is a road
+    return bool(name) and not is_label and not (words and words <= _CONDITIONS)

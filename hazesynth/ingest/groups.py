@@ -3,16 +3,19 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from .._io.images import natural_order
+from ..dataset.splits import is_given
 from ..dataset.timeline import Timeline, seconds_of
 from ..errors import InputError, name_some
 from .cameras import about_one_each, places_in_paths
 from .days import fog_days
 from .photo import Labelled, Photo
 from .photo_times import name_has_time
+from .views import same_view
 
 GROUPINGS = ("camera", "folder", "day", "blocks")
 _BLOCKS = 10
@@ -31,10 +34,14 @@ def choose_groups(labelled: Labelled, split: str) -> Groups:
     Photos whose paths show their place are given it as their camera.
     """
     photos = labelled.photos
+    if split == "group" and is_given([photo.side for photo in photos]):
+        split = "given"
     cameras = [photo.camera or "" for photo in photos]
-    places = places_in_paths(photos)
     if len(set(cameras)) > 1 and split not in ("folder", "day", "blocks"):
         return Groups("camera", cameras)
+    places = places_in_paths(photos)
+    if places and split not in ("camera", "folder") and _are_batches(photos, places):
+        places = None
     if places and len(set(cameras)) == 1:
         for photo, place in zip(photos, places, strict=True):
             photo.camera = place
@@ -46,7 +53,28 @@ def choose_groups(labelled: Labelled, split: str) -> Groups:
             "neither a column nor the folders tell any apart; give --group-column, or --split day"
         )
     days = None if split == "blocks" else _days(labelled, split)
-    return Groups("day", days) if days else _blocks(photos)
+    if days:
+        return Groups("day", days)
+    timeline = _timeline(photos)
+    blocks = timeline.blocks(_BLOCKS)
+    if split == "given":  # the first block of train/ has nothing to do with that of test/
+        blocks = [f"{photo.side or 'train'}/{block}" for photo, block in zip(photos, blocks, strict=True)]
+    return Groups("blocks", blocks, timeline)
+
+
+def _are_batches(photos: Sequence[Photo], places: Sequence[str]) -> bool:
+    """Whether supposed places follow each other in time and show one view, as a camera's memory cards do."""
+    if not all(photo.time for photo in photos):
+        return False
+    in_time = sorted(zip(photos, places, strict=True), key=lambda pair: _seconds(pair[0]))
+    runs = [[photo for photo, _ in run] for _, run in groupby(in_time, key=lambda pair: pair[1])]
+    if len(runs) > len(set(places)) or any(a[-1].time == b[0].time for a, b in pairwise(runs)):
+        return False
+    return all(same_view([earlier], [later]) for earlier, later in pairwise(runs))
+
+
+def _seconds(photo: Photo) -> float:
+    return seconds_of({"time": str(photo.time)}) or 0
 
 
 def _days(labelled: Labelled, split: str) -> list[str] | None:
@@ -70,7 +98,7 @@ def _days(labelled: Labelled, split: str) -> list[str] | None:
             "something else; give --split day if it is right, or else --time-column with the right column or none"
         )
     # Renders of one view at several distances may well have been saved on different days.
-    repeats_views = labelled.by_folder and _hold_same_names(photos) and not all(name_has_time(p.path) for p in photos)
+    repeats_views = labelled.by_folder and _hold_same_names(photos) and not all(name_has_time(p.name) for p in photos)
     return days if len(set(days)) > 1 and not repeats_views else None
 
 
@@ -82,18 +110,16 @@ def _foggy(labelled: Labelled) -> list[bool]:
     return [value <= middle for value in values]
 
 
-def _blocks(photos: Sequence[Photo]) -> Groups:
+def _timeline(photos: Sequence[Photo]) -> Timeline:
     """By time if it is known. Otherwise each folder is cut on its own, unless all hold the same names, as FROSI's."""
     same_names = _hold_same_names(photos)
-    if not same_names and all(isinstance(photo.time, datetime) for photo in photos):
-        seconds = [seconds_of({"time": str(photo.time)}) for photo in photos]
-        timeline = Timeline(seconds, [photo.camera for photo in photos])
-    else:
-        names = sorted({photo.path.name for photo in photos}, key=lambda name: natural_order(Path(name)))
-        rank = {name: place for place, name in enumerate(names)}
-        folders = None if same_names else [photo.path.parent for photo in photos]
-        timeline = Timeline([rank[photo.path.name] for photo in photos], folders)
-    return Groups("blocks", timeline.blocks(_BLOCKS), timeline)
+    times = {(photo.camera, photo.time) for photo in photos}
+    if not same_names and len(times) > len(photos) / 2 and all(isinstance(time, datetime) for _, time in times):
+        return Timeline(list(map(_seconds, photos)), [photo.camera for photo in photos])
+    names = sorted({photo.path.name for photo in photos}, key=lambda name: natural_order(Path(name)))
+    rank = {name: place for place, name in enumerate(names)}
+    folders = None if same_names else [photo.path.parent for photo in photos]
+    return Timeline([rank[photo.path.name] for photo in photos], folders)
 
 
 def _hold_same_names(photos: Sequence[Photo]) -> bool:

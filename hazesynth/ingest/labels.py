@@ -42,9 +42,8 @@ def split_reading(text: str) -> Reading | None:
     bound = "<" if parts["below"] else ">" if parts["above"] or parts["plus"] or parts["more"] else None
     number = parts["number"]
     if fraction := _FRACTION.fullmatch(number):
-        number = (
-            f"{(int(fraction[1] or 0) + int(fraction[2]) / int(fraction[3])) * 10_000:.0f}e-4"  # with no decimal mark
-        )
+        value = int(fraction[1] or 0) + int(fraction[2]) / int(fraction[3])
+        number = f"{value * 10_000:.0f}e-4"  # a decimal mark here could contradict the column's
     return Reading(number, parts["unit"], bound)
 
 
@@ -67,7 +66,8 @@ def read_visibility(
     for row, (reading, number) in enumerate(zip(readings, numbers, strict=True)):
         if reading and number and number > 0:  # sensors log −999 or 0 for "no reading"
             name = reading.unit or row_units[row]
-            if not (metres := units.get(name) or units.setdefault(name, metres_in(name))):
+            metres = units[name] = units.get(name) or metres_in(name)
+            if not metres:
                 raise InputError(
                     f"{table.path}: column {title!r} names no unit; give --visibility-unit m, km, mi or ft"
                 )
@@ -134,7 +134,7 @@ def _refuse_codes(table: Table, numbers: list[float | None], labels: list[Label 
     for number in sorted(metres):
         if _CODE.fullmatch(f"{number:.15g}") and metres[number] != options.cap_metres():
             near = max((counts[other] for other in metres if 0 < abs(other / number - 1) < 0.02), default=0)
-            if counts[number] > _STANDS_OUT * max(near, metres[number] < 1000):
+            if counts[number] > _STANDS_OUT * max(near, 1 if metres[number] < 1000 else 0):
                 codes.append(number)
     if codes:
         listed = ",".join(f"{code:.15g}" for code in codes)
@@ -153,7 +153,9 @@ def _refuse_unlikely(table: Table, column: int, labels: list[Label | None], opti
             "give the right --visibility-unit, or --missing if it is a code"
         )
     few = 1 if options.visibility_unit else _FEW_METRES  # a fog chamber does get down to a few metres
-    if metres[len(metres) // 10] < few or (metres[0] < few and metres[-1] <= 100) or metres[-1] < 6 * few:
+    often_few = metres[len(metres) // 10] < few
+    like_kilometres = metres[-1] < 6 * few or (metres[0] < few and metres[-1] <= 100)
+    if often_few or like_kilometres:
         raise InputError(
             f"{table.path}: column {table.header[column]!r} gives visibilities of {metres[0]:g} to {metres[-1]:g} m, "
             "which is implausibly near; give the right --visibility-unit, such as km or mi"

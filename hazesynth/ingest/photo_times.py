@@ -34,15 +34,15 @@ def photo_time(path: StrPath) -> datetime | None:
     return moment if isinstance(moment, datetime) else None
 
 
-def photo_times(paths: Sequence[Path], order: str | None = None) -> list[Moment | None]:
+def photo_times(paths: Sequence[Path], order: str | None = None, root: Path | None = None) -> list[Moment | None]:
     """`photo_time` of each path, or only the day where no more is known.
 
     Names of one pattern are read together, which tells a counter from a clock, and 09-10-2015 from 10-09-2015.
-    `order` is "dmy" or "mdy", for names that leave it open.
+    `order` is "dmy" or "mdy", for names that leave it open. A folder alone dates its photos only if it is below `root`.
     """
     alike: dict[str, dict[Path, re.Match[str]]] = defaultdict(dict)
     for path in paths:
-        if found := _find_time(path):
+        if found := _find_time(path, path.relative_to(root).parts[:-1] if root else ()):
             alike[re.sub(r"\d", "0", found[0])][path] = found
     named: dict[Path, Moment | None] = {}
     for matches in alike.values():
@@ -51,22 +51,25 @@ def photo_times(paths: Sequence[Path], order: str | None = None) -> list[Moment 
     return [moment if isinstance(moment := named.get(path), datetime) else _exif_time(path) or moment for path in paths]
 
 
-def name_has_time(path: Path) -> bool:
-    """Whether a photo's name or folders hold a date."""
-    return _find_time(path) is not None
+def name_has_time(name: str) -> bool:
+    """Whether a photo's name, with any folders before it, holds a date."""
+    return _IN_NAME.search(name) is not None
 
 
-def before_time(name: str) -> str:
-    """What precedes the time in a file's name, which often names the camera: "north" in north_20200201_0800.jpg."""
-    found = _IN_NAME.search(name)
-    return name[: found.start()].strip(" _-.") if found else ""
+def around_time(stem: str) -> tuple[str, str]:
+    """The text before and after the time in a name, which often names the camera, as in north_20200201_0800."""
+    found = _IN_NAME.search(stem)
+    return (stem[: found.start()].strip(" _-."), stem[found.end() :]) if found else ("", "")
 
 
-def _find_time(path: Path) -> re.Match[str] | None:
-    """The time in the name, or else the nearest that its folders give or begin."""
-    for folders in range(_DATED_FOLDERS + 1):
-        found = _IN_NAME.search("/".join(path.parts[-1 - folders :]))
-        if found and (found["date"] or not folders):
+def _find_time(path: Path, own_folders: Sequence[str]) -> re.Match[str] | None:
+    """The time in the name, or else the nearest that its folders begin. A folder higher up may date only a backup."""
+    if found := _IN_NAME.search(path.name):
+        return found
+    parts = path.absolute().parts
+    for folders in range(1, _DATED_FOLDERS + 1):
+        found = _IN_NAME.search(text := "/".join(parts[-1 - folders :]))
+        if found and found["date"] and (folders <= len(own_folders) or found.end() > text.rindex("/")):
             return found
     return None
 

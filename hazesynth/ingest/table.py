@@ -76,7 +76,7 @@ def open_table(path: Path, options: LabelOptions, label_words: Collection[str]) 
     found = {name: place for name, sheet in sheets.items() if (place := _find_header(sheet.lines, label_words))}
     names = [name for name, (has_label, _) in found.items() if has_label] or list(found)
     if not names:
-        raise InputError(f"{path}: needs a header row that names its columns, such as file,visibility_m")
+        raise InputError(f"{path}: needs a header row, such as file,visibility_m, and rows below it")
     if len(names) > 1:
         raise InputError(f"{path}: the labels may be on sheet {' or '.join(map(repr, names))}; give --sheet")
     (lines, separator), start = sheets[names[0]], found[names[0]][1]

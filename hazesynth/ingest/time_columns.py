@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from datetime import date, datetime, time
+from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 from .._runtime.parallel import Note
@@ -13,7 +16,10 @@ from .times import DATE_ORDERS, Moment, parse_clock, parse_times, zone_in
 
 TIME_WORDS = {"day", "date", "datetime", "timestamp", "time", "utc", "gmt", "datum", "zeit", "uhrzeit", "hhmm"}
 _BESIDE = {"local", "lst", "z", "iso", "unix", "epoch", "s", "ms", "ns", "stamp", "and", "of", "capture", "obs", "mess"}
+_CLOCK_WORDS = {"time", "utc", "gmt", "zeit", "uhrzeit", "hhmm"}
 _PARTS = ({"year", "yyyy"}, {"month"}, {"day", "dd"}, {"hour", "hh", "hr"}, {"minute", "min"}, {"second", "sec"})
+_HOUR = 3  # its place in _PARTS
+_FLAGS = {"", "0", "1", "true", "false", "yes", "no", "day", "night"}
 _SAMPLE_ROWS = 50
 
 
@@ -27,53 +33,90 @@ class TimeColumns(NamedTuple):
         return " and ".join(repr(table.header[column]) for column in self.columns)
 
 
+@dataclass(frozen=True)
+class _Column:
+    """A column's title in words, and a sample of its cells."""
+
+    place: int
+    words: set[str]
+    cells: list[str]
+
+    @cached_property
+    def moments(self) -> list[Moment | None]:
+        orders = (parse_times(self.cells, "", order=order)[0] for order in DATE_ORDERS)
+        return max(orders, key=lambda moments: sum(map(bool, moments)))
+
+    @property
+    def is_titled(self) -> bool:
+        return bool(self.words & TIME_WORDS) and self.words <= TIME_WORDS | _BESIDE
+
+    @property
+    def part(self) -> int | None:
+        """Which of year, month, day, hour, minute and second the title names."""
+        words = self.words - _BESIDE - {"utc", "gmt"}
+        return next((part for part, names in enumerate(_PARTS) if len(words) == 1 and words <= names), None)
+
+    def holds_dates(self) -> bool:
+        return sum(map(bool, self.moments)) > len(self.cells) / 2
+
+    def holds_whole_times(self) -> bool:
+        """A workbook may give a bare date as midnight."""
+        return any(isinstance(moment, datetime) and moment.time() != time() for moment in self.moments)
+
+    def holds_clocks(self) -> bool:
+        is_titled = self.is_titled and self.words & _CLOCK_WORDS
+        clocks = _as_clocks(self.cells) if is_titled or self.part == _HOUR else []
+        return sum(parse_clock(clock) is not None for clock in clocks) > len(self.cells) / 2
+
+    def may_be_untitled_time(self) -> bool:
+        """Any number could be seconds since 1970, so only a word in the title makes it a time."""
+        return bool(self.words & TIME_WORDS) or not re.fullmatch(r"\d+([.,]\d+)?", self.cells[0])
+
+
 def time_columns(table: Table, options: LabelOptions, taken: Collection[int | None]) -> TimeColumns:
     """A date and a time in one column, in two, or in one for each part.
 
     Columns are known by their cells as well as their titles, since exposure_time and is_day tell no time.
     """
-    if options.time_column == NONE:
+    name = options.time_column
+    if name == NONE:
         return TimeColumns([])
-    free = [place for place in range(len(table.header)) if place not in taken and _sample(table, place)]
-    words = {place: {word for word in table.titles[place] if not word.isdigit()} for place in free}
-    titled = [place for place in free if words[place] & TIME_WORDS and words[place] <= TIME_WORDS | _BESIDE]
-    parts = [
-        next((place for place in free if words[place] - _BESIDE - {"utc"} in ({name} for name in names)), -1)
-        for names in _PARTS
-    ]
-    parts = parts[: [*parts, -1].index(-1)]
-    clocks = [place for place in free if _holds_clock(table, place, words[place])]
-
-    if name := options.time_column:
-        chosen = [table.named(part) for part in ([name] if name in table.header else re.split("[,+]", name))]
-        if len(chosen) > 1:
-            return TimeColumns(chosen)
+    named = [table.named(part) for part in ([name] if name in table.header else re.split("[,+]", name))] if name else []
+    if len(named) > 1:
+        return TimeColumns(named)
+    columns = [column for place in range(len(table.header)) if place not in taken and (column := _sample(table, place))]
+    titled = [column for column in columns if column.is_titled]
+    clocks = [column for column in columns if column.holds_clocks()]
+    if chosen := [column for column in columns if column.place in named]:
         titled, clocks = (titled, chosen) if chosen[0] in clocks else (chosen, clocks)
-    dated = [place for place in titled if place not in clocks and _holds_dates(table, place)]
-    if not dated and not name:  # any number could be seconds since 1970, so only a title makes it a time
-        dated = [p for p in free if _holds_dates(table, p) and (words[p] & TIME_WORDS or not _is_numeric(table, p))]
-    whole = [place for place in dated if any(isinstance(moment, datetime) for moment in _sampled_times(table, place))]
-    whole = [place for place in whole if not clocks or any(_has_clock(m) for m in _sampled_times(table, place))]
-    found = whole or dated
-    if len({tuple(_sampled_times(table, place)) for place in found}) > 1:
-        raise table.unclear("time", found, "--time-column")
-    if whole:
-        return TimeColumns(whole[:1])
-    if len(parts) >= 3 and not dated and not name:
-        return TimeColumns(parts if len(parts) > 3 else parts + clocks[:1])
+    dates = [column for column in titled if column not in clocks and column.holds_dates()]
+    if not dates and not named:
+        dates = [c for c in columns if c not in titled and c.may_be_untitled_time() and c.holds_dates()]
 
-    unread = [place for place in titled if place not in (*dated, *clocks)]
-    if not dated and len(unread) == 1 and words[unread[0]] == {"day"} and _numbers_days(table, unread[0]):
-        return TimeColumns([], unread[0])
-    if unread := [place for place in unread if words[place] != {"day"} or name]:
-        raise InputError(
-            f"{table.path}: {_sample(table, unread[0])[0][:40]!r} in column {table.header[unread[0]]!r} is not a date "
-            "or a time; write it as in 2015-10-09 06:00, or give another --time-column, or none"
-        )
-    if dated and len(clocks) > 1 and not set(clocks) <= set(parts[3:]):
-        raise table.unclear("time of day", clocks, "--time-column DATE,TIME")
-    minute = [place for place in free if words[place] in ({"minute"}, {"min"})] if clocks else []
-    return TimeColumns(dated[:1] + clocks[:1] + minute[:1] if dated else [])
+    whole = [column for column in dates if column.holds_whole_times()]
+    if len({tuple(column.moments) for column in whole or dates}) > 1:
+        raise table.unclear("time", [column.place for column in whole or dates], "--time-column")
+    if whole:
+        return TimeColumns([whole[0].place])
+    parts = {column.part: column.place for column in columns}
+    day = [dates[0].place] if dates else _leading(parts, range(_HOUR))
+    has_day = bool(dates) or len(day) == _HOUR
+    for column in titled:
+        if column in dates or column in clocks or (has_day and column.words == {"day"} and column not in chosen):
+            continue
+        if column.words != {"day"} or has_day:
+            raise InputError(
+                f"{table.path}: {column.cells[0][:40]!r} in column {table.header[column.place]!r} is not a date or a "
+                "time; write it as in 2015-10-09 06:00, or give another --time-column, or none"
+            )
+        if not _FLAGS.issuperset(map(str.casefold, table.cells(column.place))):  # else it tells day from night
+            return TimeColumns([], column.place)
+    if not has_day:
+        return TimeColumns([])
+    full_clocks = [column.place for column in clocks if column.part != _HOUR]
+    if len(full_clocks) > 1:
+        raise table.unclear("time of day", full_clocks, "--time-column DATE,TIME")
+    return TimeColumns(day + (full_clocks or _leading(parts, range(_HOUR, len(_PARTS)))))
 
 
 def read_times(
@@ -98,63 +141,29 @@ def read_times(
 
 
 def _joined(table: Table, columns: Sequence[int]) -> list[str]:
+    """Each row's date and time as one text, which is empty if either is missing."""
     cells = [table.cells(column) for column in columns]
-    if len(cells) >= 3 and all(len(cell) <= 4 for cell in cells[0]):
-        cells[:3] = [["-".join(parts) if any(parts) else "" for parts in zip(*cells[:3], strict=True)]]
-    if len(cells) > 2:
-        cells[1:] = [[":".join(part.zfill(2) for part in parts) for parts in zip(*cells[1:], strict=True)]]
+    if len(cells) >= _HOUR and all(len(cell) <= 4 for cell in cells[0]):
+        cells[:_HOUR] = [["-".join(parts) if all(parts) else "" for parts in zip(*cells[:_HOUR], strict=True)]]
     if len(cells) == 1:
         return cells[0]
-    digits = max(map(len, cells[1]))  # a spreadsheet shows 0610 as 610
-    clocks = (cell.zfill(digits + digits % 2) if cell.isdigit() else cell for cell in cells[1])
-    dates = (re.sub(r"[ T]0?0:00(:00)?$", "", cell) for cell in cells[0])
-    return [f"{day} {clock}" if clock else "" for day, clock in zip(dates, clocks, strict=True)]
+    days = [re.sub(r"[ T]0?0:00(:00)?Z?$", "", cell) for cell in cells[0]]
+    clocks = map(":".join, zip(*map(_as_clocks, cells[1:]), strict=True))
+    return [f"{day} {clock}" if day and clock else "" for day, clock in zip(days, clocks, strict=True)]
 
 
-def _sample(table: Table, column: int) -> list[str]:
-    step = max(1, len(table.lines) // _SAMPLE_ROWS)
-    return [line.cells[column] for line in table.lines[::step] + table.lines[:3] if line.cells[column]]
+def _as_clocks(cells: Sequence[str]) -> list[str]:
+    """With the leading zeros that a spreadsheet drops: 610 is 0610."""
+    digits = max(map(len, cells))
+    return [cell.zfill(digits + digits % 2) if cell.isdigit() else cell for cell in cells]
 
 
-def _sampled_times(table: Table, column: int) -> list[Moment | None]:
-    cells = _sample(table, column)
-    orders = (parse_times(cells, table.path, order=order)[0] for order in DATE_ORDERS)
-    return max(orders, key=lambda moments: sum(map(bool, moments)))
+def _leading(places: dict[int | None, int], parts: range) -> list[int]:
+    """The columns of `parts`, up to the first that the table lacks."""
+    return [places[part] for part in takewhile(places.__contains__, parts)]
 
 
-def _holds_dates(table: Table, column: int) -> bool:
-    moments = _sampled_times(table, column)
-    return sum(map(bool, moments)) > len(moments) / 2
-
-
-def _holds_clock(table: Table, column: int, words: set[str]) -> bool:
-    cells, words = _sample(table, column), words - _BESIDE - {"utc", "gmt"}
-    if not words <= {"time", "day", "zeit", "uhrzeit", "hhmm", *_PARTS[3]} or words in ({"day"}, set()):
-        return False
-    padded = (
-        cell.zfill(4 if len(cell) < 5 else 6) if cell.isdigit() and not words & _PARTS[3] else cell for cell in cells
-    )
-    return sum(parse_clock(cell) is not None for cell in padded) > len(cells) / 2
-
-
-def _has_clock(moment: Moment | None) -> bool:
-    return isinstance(moment, datetime) and moment.time() != time()
-
-
-def _is_numeric(table: Table, column: int) -> bool:
-    return all(re.fullmatch(r"\d+([.,]\d+)?", cell) for cell in _sample(table, column)[:3])
-
-
-def _numbers_days(table: Table, column: int) -> bool:
-    """Whether a column titled "day" holds such as 1, 2, 3 or Monday, and not 0 and 1 for night and day."""
-    return not {cell.casefold() for cell in table.cells(column)} <= {
-        "",
-        "0",
-        "1",
-        "true",
-        "false",
-        "yes",
-        "no",
-        "day",
-        "night",
-    }
+def _sample(table: Table, place: int) -> _Column | None:
+    lines = table.lines[:: max(1, len(table.lines) // _SAMPLE_ROWS)] + table.lines[:3]
+    cells = [line.cells[place] for line in lines if line.cells[place]]
+    return _Column(place, {word for word in table.titles[place] if not word.isdigit()}, cells) if cells else None

@@ -36,7 +36,7 @@ _CLOCK_IN_TEXT = re.compile(
     r"\b\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[AaPp]\.?[Mm]\b\.?)?( ?(Z|[A-Z]{2,3}[CT])\b)?( ?[-+][\d:]+)?"
 )
 _EPOCH = re.compile(r"(\d{9,10})(?:\d{3}){0,3}(?:[.,]\d+)?")
-_SERIAL = re.compile(r"[2-6]\d{4}(?:[.,]\d+)?")  # a spreadsheet's days since 30 December 1899
+_SERIAL = re.compile(r"[2-6]\d{4}(?:[.,]\d+)?(?= |$)")  # a spreadsheet's days since 30 December 1899
 _TWO_DEFAULTS = datetime(2000, 1, 1), datetime(2004, 3, 3)
 _DOTTED = re.compile(r"\d\. ?\d+\. ?\d{4}")  # day first wherever it is usual
 
@@ -99,9 +99,9 @@ def _cut(cell: str) -> tuple[str, str]:
         text = "{}-{}-{} ".format(*compact.groups()) + text[compact.end() :]
     elif epoch := _EPOCH.fullmatch(text):
         text = datetime.fromtimestamp(int(epoch[1]), UTC).isoformat()
-    elif _SERIAL.fullmatch(text):
-        moment = datetime(1899, 12, 30) + timedelta(seconds=round(float(text.replace(",", ".")) * 86400))
-        text = (moment.date() if text.isdigit() else moment).isoformat()
+    elif serial := _SERIAL.match(text):
+        moment = datetime(1899, 12, 30) + timedelta(seconds=round(float(serial[0].replace(",", ".")) * 86400))
+        text = (moment.date() if serial[0].isdigit() else moment).isoformat() + text[serial.end() :]
     numeric = _NUMERIC_DATE.match(text)
     if numeric and (numeric[2] != ":" or len(numeric[1]) == 4):
         return numeric[0], text[numeric.end() :].removeprefix(" at").lstrip(" T_-,/.")

@@ -79,8 +79,9 @@ def test_cameras_in_paths_come_before_days(tmp_path, put_photos, run, pattern):
     assert sides_of(by_day, "camera") == [{"A", "B"}] * 2
 
 
-def test_folders_of_conditions_are_no_cameras(tmp_path, put_photos, run):
-    names = [f"{folder}/{folder}{index}.jpg" for folder in ("fog", "no_fog") for index in range(4)]
+@pytest.mark.parametrize("folders", [("fog", "no_fog"), ("0-500m", "over 500 m"), ("May", "June")])
+def test_folders_of_conditions_are_no_cameras(tmp_path, put_photos, run, folders):
+    names = [f"{folder}/{folder}{index}.jpg" for folder in folders for index in range(4)]
     assert run(put_photos(tmp_path, names), table(names)).dataset.manifest["split"] == "blocks"
     with pytest.raises(InputError, match="needs photos of several cameras"):
         run(tmp_path, table(names), split="camera")
@@ -92,6 +93,15 @@ def test_a_renamed_camera_is_not_called_unseen(tmp_path, run):
         Image.fromarray(scene + index).save(tmp_path / name)
     notes = run(tmp_path, table(NAMES, "camera", "mast{half}")).notes
     assert "show the same view" in notes and "never saw" not in notes
+
+
+def test_one_camera_in_batches_is_split_by_day(tmp_path, run):
+    scene = np.random.default_rng(0).integers(0, 200, (36, 48, 3), np.uint8)
+    names = [f"card{index // 4}/2020010{1 + index // 2}_1{index}00.png" for index in range(8)]
+    for index, name in enumerate(names):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        Image.fromarray(scene + index).save(tmp_path / name)
+    assert sorted(set(run(tmp_path, table(names)).column("group"))) == [f"2020-01-0{day}" for day in (1, 2, 3, 4)]
 
 
 def test_the_users_own_split_is_kept(photos, tmp_path, put_photos, run):

@@ -216,6 +216,11 @@ def test_another_cameras_rows_label_nothing(tmp_path, put_photos, run):
         assert run(tmp_path / "camA", text).column("name") == ["0.jpg", "1.jpg"]
 
 
+def test_paths_that_may_lead_to_either_folder_are_refused(photos, run):
+    with pytest.raises(InputError, match="may be the table's A/cam 0"):
+        run(photos, "file,vis_m\nA/cam 0.JPG,\nA/cam 1.JPG,80\nB/cam 0.JPG,900\n")
+
+
 def test_the_camera_tells_photos_of_one_name_apart(tmp_path, put_photos, run):
     put_photos(tmp_path, [f"cam_{camera}/{index}.jpg" for camera in (1, 2) for index in (1, 2)])
     text = "file,camera,vis_m\n1.jpg,2,300\n2.jpg,2,400\n1.jpg,1,100\n2.jpg,1,200\n"

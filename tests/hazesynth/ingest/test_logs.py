@@ -36,6 +36,7 @@ def log(header="time,mor_m", row="{time:%Y-%m-%d %H:%M},{metres}", hours=0):
         (log("date time   mor_m", "{time:%Y-%m-%d %H:%M}   {metres}"), {}),
         (log("station,valid,mor_m", "EHAM,{time:%Y-%m-%dT%H:%MZ},{metres}"), {}),
         (log("a,b,mor_m", "{time:%Y-%m-%d,%H:%M},{metres}"), {"time_column": "a,b"}),
+        (log("date,time,mor_m", "{time:%Y-%m-%d,%H:%M},{metres}").replace("2020-03-01", "43891"), {}),
         (log("time,mor_m\nTS,m") + "Mean,400\n", {}),
         (log(hours=-1), {"clock_offset": "-1h"}),
         (log("time_utc,mor_m", hours=-1), {"time_zone": "Europe/Oslo"}),
@@ -75,13 +76,20 @@ def test_logs_that_cannot_be_joined(photos, run, text, message):
         run(photos, text)
 
 
-@pytest.mark.parametrize("pattern", ["{}/{:%Y/%m/%d/%H%M}.jpg", "{}_{:%Y%m%d%H%M}.jpg"])
+@pytest.mark.parametrize("pattern", ["{}/{:%Y/%m/%d/%H%M}.jpg", "{}_{:%Y%m%d%H%M}.jpg", "{1:%F_%H%M}-{0}-hd.jpg"])
 def test_each_camera_takes_its_own_readings(tmp_path, put_photos, run, pattern):
     put_photos(tmp_path, [pattern.format(camera, time) for camera in ("east", "north", "west") for time in TIMES])
     result = run(tmp_path, log("time,camera,mor_m", "{time},North,{metres}\n{time},East,{metres}.5"))
-    assert result.column("visibility") == [metres + 0.5 for metres in METRES] + METRES
-    assert result.column("group") == result.column("camera") == ["East"] * 6 + ["North"] * 6
+    expected = {("East", metres + 0.5) for metres in METRES} | {("North", metres) for metres in METRES}
+    assert set(zip(result.column("camera"), result.column("visibility"), strict=True)) == expected
+    assert result.column("group") == result.column("camera")
     assert "photos of no camera in the log: 6" in result.notes
+
+
+def test_a_camera_without_readings_does_not_take_anothers(tmp_path, put_photos, run):
+    east = put_photos(tmp_path / "east", [f"{time:%Y%m%d_%H%M}.jpg" for time in TIMES])
+    with pytest.raises(InputError, match=r"has readings for 1 \(north\)"):
+        run(east, log("time,camera,mor_m", "{time},north,{metres}\n{time},east,"))
 
 
 def test_readings_that_pile_up_at_the_top_are_bounds(photos, run):

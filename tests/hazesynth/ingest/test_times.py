@@ -105,6 +105,12 @@ def test_a_counter_is_not_a_clock():
         assert photo_times(list(map(Path, names))) == [date(2020, 2, 1)] * 2
 
 
+def test_a_dated_folder_counts_only_below_the_root():
+    path = Path("backup-20240105-1200/2020-02-01/a.jpg")
+    assert photo_times([path], root=path.parents[1]) == [date(2020, 2, 1)]
+    assert photo_times([path], root=path.parent) == [None]
+
+
 def test_the_time_in_exif(tmp_path):
     exif = Image.Exif()
     exif[ExifTags.Base.DateTime] = "2024:01:01 00:00:00"
