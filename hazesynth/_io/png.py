@@ -9,21 +9,20 @@ import deflate
 import numpy as np
 from isal import isal_zlib
 
-from .._runtime.jit import kernel
-
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _HEADER = struct.Struct(">IIBBBBB")
-_UP_FILTER = 2
 _GREY, _RGB = 0, 2
 _LAYOUTS = {(8, _GREY): 1, (16, _GREY): 2, (8, _RGB): 3}  # bytes a pixel
 
 
 def encode_png(pixels: np.ndarray) -> bytes:
     """The PNG file for RGB uint8 (H×W×3), or for grey uint8 or uint16 (H×W)."""
+    from .png_rows import subtract_row_above
+
     height, width = pixels.shape[:2]
     header = _HEADER.pack(width, height, 8 * pixels.itemsize, _RGB if pixels.ndim == 3 else _GREY, 0, 0, 0)
     big_endian = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder(">"))
-    rows = _subtract_row_above(big_endian.view(np.uint8).reshape(height, -1))
+    rows = subtract_row_above(big_endian.view(np.uint8).reshape(height, -1))
     deflated = isal_zlib.compress(rows.data, 1)
     return b"".join([_SIGNATURE, *_chunk(b"IHDR", header), *_chunk(b"IDAT", deflated), *_chunk(b"IEND", b"")])
 
@@ -45,10 +44,12 @@ def decode_own_png(data: bytes, max_pixels: int) -> np.ndarray | None:
         return None
     if len(inflated) != expected:
         return None
+    from .png_rows import UP_FILTER, add_row_above
+
     rows = np.frombuffer(inflated, np.uint8).reshape(height, -1)
-    if (rows[:, 0] != _UP_FILTER).any():
+    if (rows[:, 0] != UP_FILTER).any():
         return None
-    pixels = _add_row_above(rows)
+    pixels = add_row_above(rows)
     if bits == 16:
         return pixels.view(">u2").astype(np.uint16)
     return pixels.reshape(height, width, 3) if colour == _RGB else pixels
@@ -56,30 +57,3 @@ def decode_own_png(data: bytes, max_pixels: int) -> np.ndarray | None:
 
 def _chunk(kind: bytes, body: bytes) -> list[bytes]:
     return [len(body).to_bytes(4), kind, body, isal_zlib.crc32(body, isal_zlib.crc32(kind)).to_bytes(4)]
-
-
-@kernel
-def _subtract_row_above(pixels: np.ndarray) -> np.ndarray:
-    height, width = pixels.shape
-    rows = np.empty((height, width + 1), np.uint8)
-    above = np.zeros(width, np.uint8)
-    for y in range(height):
-        rows[y, 0] = _UP_FILTER
-        row, out = pixels[y], rows[y, 1:]
-        for x in range(width):
-            out[x] = row[x] - above[x]
-        above = row
-    return rows
-
-
-@kernel
-def _add_row_above(rows: np.ndarray) -> np.ndarray:
-    height, width = rows.shape[0], rows.shape[1] - 1
-    pixels = np.empty((height, width), np.uint8)
-    above = np.zeros(width, np.uint8)
-    for y in range(height):
-        row, out = rows[y, 1:], pixels[y]
-        for x in range(width):
-            out[x] = row[x] + above[x]
-        above = out
-    return pixels

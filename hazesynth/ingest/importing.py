@@ -19,7 +19,6 @@ from ..dataset.reader import Dataset
 from ..dataset.splits import DEFAULT_TEST_FRACTION, is_given, split_samples
 from ..dataset.writer import Sample, write_dataset
 from ..errors import InputError
-from ..recipes.draws import Draw
 from ..sources.base import fingerprint
 from .by_folder import label_by_folder
 from .by_table import label_by_table
@@ -175,14 +174,10 @@ def _given_levels(photos: Sequence[Photo], edges: Sequence[float] | None, note: 
 def _visibility_levels(labelled: Labelled, edges: Sequence[float] | None) -> tuple[Levels, np.ndarray]:
     labels = [photo.label for photo in labelled.photos]
     metres = np.array([math.nextafter(value, 0) if bound == "<" else value for value, bound in labels])
-    between = (
-        Draw(values=tuple(sorted({value for value, _ in labels})), log=True).level_edges()
-        if labelled.by_folder
-        else None
-    )
-    if between and not edges:
-        cuts = between
-    else:
-        cuts = (0.0, *(float(edge) for edge in edges or FHVI_EDGES if edge not in (0, math.inf)), math.inf)
+    cuts = (0.0, *(float(edge) for edge in edges or FHVI_EDGES if edge not in (0, math.inf)), math.inf)
+    if labelled.by_folder and not edges:
+        from ..recipes.draws import Draw
+
+        cuts = Draw(values=tuple(sorted({value for value, _ in labels})), log=True).level_edges() or cuts
     levels = Levels(len(cuts) - 1, "visibility", cuts, "m")
     return levels, levels.of(metres)
