@@ -75,7 +75,11 @@ def file_column(table: Table, finder: PhotoFinder, options: LabelOptions, taken:
     counts = {place: len({photos[0] for photos in found if photos}) for place, found in named.items()}
     # Any column of small numbers matches a few of 1.jpg, 2.jpg, … by chance.
     enough = 1 if with_suffix else min(len(table.lines), finder.count) / 2
-    found = [place for place in named if counts[place] >= (1 if place in titled else enough)]
+    found = [
+        place
+        for place in named
+        if counts[place] >= (1 if place in titled and table.titles[place] != ["id"] else enough)
+    ]
     if with_suffix and not found:
         example = next(filter(names_an_image, table.cells(with_suffix[0])))
         raise InputError(f"{table.path}: no column names any of the photos; {example} is not among them")

@@ -6,11 +6,7 @@ from functools import lru_cache
 
 from .._io.tables import words_in
 
-_SIDES = {
-    **dict.fromkeys(["train", "training"], "train"),
-    **dict.fromkeys(["val", "valid", "validation"], "val"),
-    **dict.fromkeys(["test", "testing"], "test"),
-}
+_SIDE = re.compile(r"(train|test|val)(ing|id|idation)?([-_ ]?(set|data|split|images))?")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
 _YEAR = r"(19[89]|20[0-4])\d"
 _DATE = re.compile(
@@ -23,7 +19,8 @@ _LABEL_WORDS = {"level", "class", "m", "km", "to", "over", "under"}
 
 def side_named(name: str) -> str | None:
     """The side of a split that a folder or a cell names: "train", "val" or "test"."""
-    return _SIDES.get(name.strip().casefold())
+    found = _SIDE.fullmatch(name.strip().casefold())
+    return found[1] if found else None
 
 
 def undated(folders: Sequence[str]) -> tuple[str, ...]:

@@ -15,7 +15,10 @@ from ..errors import InputError
 from .times import Moment, day_of, parse_times
 
 _YEAR = r"(?:19|20)\d\d"
-_DATE = rf"{_YEAR}(?P<mark>[-_./]?)[01]\d(?P=mark)[0-3]\d|\d\d(?P<dash>[-_.])\d\d(?P=dash){_YEAR}"
+_DATE = (
+    rf"{_YEAR}(?P<mark>[-_./]?)[01]\d(?P=mark)[0-3]\d|\d\d(?P<dash>[-_.])\d\d(?P=dash){_YEAR}"
+    r"|\d\d-\d\d-\d\d(?=[_ T]\d\d[-.:]?\d\d)"
+)
 _CLOCK = r"\d\d(?P<colon>[-_.:h/]?)\d\d(?:(?:(?P=colon)|m)\d\d)?(?:[ _]?[AP]M|Z|UTC|\+\d\d:?\d\d)?"
 _IN_NAME = re.compile(
     rf"(?<!\d)(?P<date>{_DATE})(?:(?P<between>[-_ T./]{{0,3}}| at )(?P<clock>{_CLOCK})(?:(?<=\d{{6}})\d{{3}})?)?(?!\d)"

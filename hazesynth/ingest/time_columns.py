@@ -14,9 +14,13 @@ from .options import NONE, LabelOptions
 from .table import Table
 from .times import DATE_ORDERS, Moment, parse_clock, parse_times, zone_in
 
-TIME_WORDS = {"day", "date", "datetime", "timestamp", "time", "utc", "gmt", "datum", "zeit", "uhrzeit", "hhmm"}
-_BESIDE = {"local", "lst", "z", "iso", "unix", "epoch", "s", "ms", "ns", "stamp", "and", "of", "capture", "obs", "mess"}
 _CLOCK_WORDS = {"time", "utc", "gmt", "zeit", "uhrzeit", "hhmm"}
+TIME_WORDS = _CLOCK_WORDS | {"day", "date", "datetime", "timestamp", "ts", "datum", "yyyymmdd"}
+_BESIDE = {"local", "lst", "z", "iso", "unix", "epoch", "s", "ms", "ns", "stamp", "and", "capture", "obs", "mess"}
+_OTHER_EVENT = re.compile(
+    r"calibrat|install|clean|servic|mainten|upload|download|export|modif|updat|process|label|annotat|review|expir"
+    r"|expos|shutter|duration|sunrise|sunset"
+)
 _PARTS = ({"year", "yyyy"}, {"month"}, {"day", "dd"}, {"hour", "hh", "hr"}, {"minute", "min"}, {"second", "sec"})
 _HOUR = 3  # its place in _PARTS
 _FLAGS = {"", "0", "1", "true", "false", "yes", "no", "day", "night"}
@@ -64,13 +68,12 @@ class _Column:
         return any(isinstance(moment, datetime) and moment.time() != time() for moment in self.moments)
 
     def holds_clocks(self) -> bool:
-        is_titled = self.is_titled and self.words & _CLOCK_WORDS
-        clocks = _as_clocks(self.cells) if is_titled or self.part == _HOUR else []
-        return sum(parse_clock(clock) is not None for clock in clocks) > len(self.cells) / 2
+        return sum(parse_clock(clock) is not None for clock in _as_clocks(self.cells)) > len(self.cells) / 2
 
     def may_be_untitled_time(self) -> bool:
-        """Any number could be seconds since 1970, so only a word in the title makes it a time."""
-        return bool(self.words & TIME_WORDS) or not re.fullmatch(r"\d+([.,]\d+)?", self.cells[0])
+        """Not a calibration_date; and since any number could be seconds since 1970, not one without a word of time."""
+        is_number = re.fullmatch(r"[-+]?\d+([.,]\d+)?", self.cells[0]) and not self.words & TIME_WORDS
+        return not is_number and not any(map(_OTHER_EVENT.match, self.words))
 
 
 def time_columns(table: Table, options: LabelOptions, taken: Collection[int | None]) -> TimeColumns:
@@ -86,12 +89,13 @@ def time_columns(table: Table, options: LabelOptions, taken: Collection[int | No
         return TimeColumns(named)
     columns = [column for place in range(len(table.header)) if place not in taken and (column := _sample(table, place))]
     titled = [column for column in columns if column.is_titled]
-    clocks = [column for column in columns if column.holds_clocks()]
+    others = [column for column in columns if column not in titled and column.may_be_untitled_time()]
+    clocks = [c for c in columns if (c.part == _HOUR or (c in titled and c.words & _CLOCK_WORDS)) and c.holds_clocks()]
+    clocks = clocks or [column for column in others if ":" in column.cells[0] and column.holds_clocks()]
     if chosen := [column for column in columns if column.place in named]:
-        titled, clocks = (titled, chosen) if chosen[0] in clocks else (chosen, clocks)
+        titled, clocks, others = (titled, chosen, others) if chosen[0] in clocks else (chosen, clocks, [])
     dates = [column for column in titled if column not in clocks and column.holds_dates()]
-    if not dates and not named:
-        dates = [c for c in columns if c not in titled and c.may_be_untitled_time() and c.holds_dates()]
+    dates = dates or [column for column in others if column.holds_dates()]
 
     whole = [column for column in dates if column.holds_whole_times()]
     if len({tuple(column.moments) for column in whole or dates}) > 1:
@@ -100,19 +104,16 @@ def time_columns(table: Table, options: LabelOptions, taken: Collection[int | No
         return TimeColumns([whole[0].place])
     parts = {column.part: column.place for column in columns}
     day = [dates[0].place] if dates else _leading(parts, range(_HOUR))
-    has_day = bool(dates) or len(day) == _HOUR
-    for column in titled:
-        if column in dates or column in clocks or (has_day and column.words == {"day"} and column not in chosen):
-            continue
-        if column.words != {"day"} or has_day:
+    unread = [column for column in titled if column not in dates and column not in clocks]
+    for column in unread:
+        if column.words != {"day"}:
             raise InputError(
                 f"{table.path}: {column.cells[0][:40]!r} in column {table.header[column.place]!r} is not a date or a "
                 "time; write it as in 2015-10-09 06:00, or give another --time-column, or none"
             )
-        if not _FLAGS.issuperset(map(str.casefold, table.cells(column.place))):  # else it tells day from night
-            return TimeColumns([], column.place)
-    if not has_day:
-        return TimeColumns([])
+    if not dates and len(day) < _HOUR:  # a column "day" may still number the days, unless it tells day from night
+        numbers = (c.place for c in unread if not _FLAGS.issuperset(map(str.casefold, table.cells(c.place))))
+        return TimeColumns([], next(numbers, None))
     full_clocks = [column.place for column in clocks if column.part != _HOUR]
     if len(full_clocks) > 1:
         raise table.unclear("time of day", full_clocks, "--time-column DATE,TIME")

@@ -149,8 +149,10 @@ def test_a_long_list_of_what_is_left_out_is_saved(photos, run):
 
 
 def test_other_columns_are_kept_and_typed(photos, run, tmp_path):
-    header = "file,vis_m,Air temp (°C),level,Code,exposure_time,camera_gain,is_day,Weather"
-    result = run(photos, table(header, "{name},{metres},-{i}.5,{i},00{i},0.0{i},{i},{half},=rain{half}"))
+    header = "file,vis_m,Air temp (°C),level,Code,exposure_time,camera_gain,is_day,Weather,upload_date"
+    result = run(
+        photos, table(header, "{name},{metres},-{i}.5,{i},00{i},0.0{i},{i},{half},=rain{half},2020-01-1{half}")
+    )
     row = min(result.dataset.samples, key=lambda row: row["frame"])
     kept = {"air_temp_c": -0.5, "table_level": 0, "level": 1, "code": "000", "weather": "=rain0", "camera_gain": 0}
     assert kept.items() <= row.items() and row["camera"] is row["time"] is None

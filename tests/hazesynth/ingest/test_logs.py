@@ -37,6 +37,7 @@ def log(header="time,mor_m", row="{time:%Y-%m-%d %H:%M},{metres}", hours=0):
         (log("station,valid,mor_m", "EHAM,{time:%Y-%m-%dT%H:%MZ},{metres}"), {}),
         (log("a,b,mor_m", "{time:%Y-%m-%d,%H:%M},{metres}"), {"time_column": "a,b"}),
         (log("date,time,mor_m", "{time:%Y-%m-%d,%H:%M},{metres}").replace("2020-03-01", "43891"), {}),
+        (log("Reading date,Sunrise,Heure,mor_m", "{time:%Y-%m-%d},07:10,{time:%H:%M},{metres}"), {}),
         (log("time,mor_m\nTS,m") + "Mean,400\n", {}),
         (log(hours=-1), {"clock_offset": "-1h"}),
         (log("time_utc,mor_m", hours=-1), {"time_zone": "Europe/Oslo"}),

@@ -99,6 +99,11 @@ def test_the_time_in_a_name(name):
     assert photo_time(name) == datetime(2020, 2, 1, 18, 3)
 
 
+def test_names_settle_a_short_year_together():
+    paths = [Path(f"image20-02-0{day}_18-03-00-00.jpg") for day in (1, 2)]
+    assert photo_times(paths) == [datetime(2020, 2, day, 18, 3) for day in (1, 2)] and photo_time(paths[0]) is None
+
+
 def test_a_counter_is_not_a_clock():
     assert photo_time("IMG-20200201-WA0001.jpg") is None and photo_time("frame_000123.jpg") is None
     for names in ["20200201_0059.jpg", "20200201_0060.jpg"], ["2020-02-01/0001.jpg", "2020-02-01/0002.jpg"]:
