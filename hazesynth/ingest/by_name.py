@@ -69,23 +69,24 @@ def file_column(table: Table, finder: PhotoFinder, options: LabelOptions, taken:
         return None if options.file_column == NONE else table.named(options.file_column)
     free = [place for place in range(len(table.header)) if place not in taken]
     with_suffix = [place for place in free if any(map(names_an_image, table.cells(place)))]
-    titled = [place for place in free if table.titles[place] and _FILE_WORDS.issuperset(table.titles[place])]
+    titled = [p for p in free if table.titles[p] not in ([], ["id"]) and _FILE_WORDS.issuperset(table.titles[p])]
     untimed = [place for place in free if TIME_WORDS.isdisjoint(table.titles[place])]
     named = {place: finder.find(table.cells(place)) for place in with_suffix or untimed}
     counts = {place: len({photos[0] for photos in found if photos}) for place, found in named.items()}
     # Any column of small numbers matches a few of 1.jpg, 2.jpg, … by chance.
     enough = 1 if with_suffix else min(len(table.lines), finder.count) / 2
-    found = [
-        place
-        for place in named
-        if counts[place] >= (1 if place in titled and table.titles[place] != ["id"] else enough)
-    ]
+    found = [place for place in named if counts[place] >= (1 if place in titled else enough)]
     if with_suffix and not found:
         example = next(filter(names_an_image, table.cells(with_suffix[0])))
         raise InputError(f"{table.path}: no column names any of the photos; {example} is not among them")
     found = [place for place in found if place in titled] or found
     if not found:
         return None
+    if found[0] not in titled and len(untimed) < len(free) and "".join(table.cells(found[0])).isdigit():
+        raise InputError(
+            f"{table.path}: column {table.header[found[0]]!r} may name the photos, or only count a log's rows; "
+            "give --file-column with its name, or with none to join by time"
+        )
     best = min(found, key=lambda place: sum(map(len, named[place])))
     if not all(_agree(named[best], named[place]) for place in found):
         raise table.unclear("photo", found, "--file-column")

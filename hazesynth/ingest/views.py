@@ -11,10 +11,10 @@ _MOST_LOOKS = 150  # a side
 
 def same_view(first: Collection[list[Photo]], second: Collection[list[Photo]]) -> tuple[Photo, Photo] | None:
     """A photo from the `first` groups and one from the `second` that show the same view, if any are found."""
-    from ..imaging.signatures import find_twins, look_at  # with Numba and OpenCV, which one camera does not need
+    from ..imaging.signatures import find_twins, signature_of  # one camera needs neither Numba nor OpenCV
 
     ours, theirs = _clearest(first), _clearest(second)
-    twins = find_twins(*([look_at(read_image(photo.path)) for photo in side] for side in (ours, theirs)))
+    twins = find_twins(*([signature_of(read_image(photo.path)) for photo in side] for side in (ours, theirs)))
     return next(((photo, theirs[twin]) for photo, twin in zip(ours, twins, strict=True) if twin >= 0), None)
 
 

@@ -87,6 +87,11 @@ def test_each_camera_takes_its_own_readings(tmp_path, put_photos, run, pattern):
     assert "photos of no camera in the log: 6" in result.notes
 
 
+def test_a_logs_row_numbers_do_not_pass_for_photos(tmp_path, put_photos, run):
+    with pytest.raises(InputError, match="only count a log's rows"):
+        run(put_photos(tmp_path, ["1.jpg", "2.jpg"]), "record,time,mor_m\n1,2020-03-01,100\n2,2020-03-02,200\n")
+
+
 def test_a_camera_without_readings_does_not_take_anothers(tmp_path, put_photos, run):
     east = put_photos(tmp_path / "east", [f"{time:%Y%m%d_%H%M}.jpg" for time in TIMES])
     with pytest.raises(InputError, match=r"has readings for 1 \(north\)"):
