@@ -1,5 +1,7 @@
 """Filling missing depth, guided by the image, so that it shows neither as clear air nor as a halo."""
 
+from itertools import pairwise
+
 import cv2
 import numpy as np
 
@@ -51,7 +53,9 @@ def _sky_among_holes(image: np.ndarray, known: np.ndarray) -> np.ndarray:
     red, green, blue = cv2.split(image)
     covered = cv2.dilate(known.view(np.uint8), np.ones((1, 7), np.uint8))
     coloured = (blue >= _SKY_DARKEST) & (cv2.add(blue, 10) >= np.maximum(red, green))
-    candidate = coloured & ~np.logical_or.accumulate(covered, axis=0)
+    for above, row in pairwise(covered):  # several times quicker than accumulating down the columns
+        row |= above
+    candidate = coloured & (covered == 0)
     count, patch = cv2.connectedComponents(candidate.view(np.uint8))
     high = max(known.any(axis=1).argmax(), len(known) // 8, 1)
     smooth = cv2.morphologyEx(blue[:high], cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) <= _SKY_ROUGHEST

@@ -1,6 +1,5 @@
 """What every source of frames offers."""
 
-import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
@@ -9,12 +8,10 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from .._io.fingerprints import fingerprint
 from ..dataset.identity import content_id
 from ..fog.geometry import Intrinsics
 from .options import SourceOptions as SourceOptions
-
-_FINGERPRINT_BLOCK = 16384
-_FINGERPRINT_BLOCKS = 4096  # in all, shared among the files
 
 
 class Frame(NamedTuple):
@@ -108,17 +105,3 @@ def thinned(depth: np.ndarray) -> np.ndarray:
     """A grid of a few thousand of a map's values."""
     step = max(1, min(depth.shape) // 50)
     return depth[::step, ::step]
-
-
-def fingerprint(files: Sequence[Path], names: Sequence[str]) -> str:
-    """A SHA-256 of the names, the files' sizes and blocks spread over them; reading gigabytes would double a job."""
-    digest = hashlib.sha256(repr(list(names)).encode())
-    blocks = min(256, max(2, _FINGERPRINT_BLOCKS // max(1, len(files))))
-    for path in files:
-        size = path.stat().st_size
-        digest.update(size.to_bytes(8))
-        with path.open("rb", buffering=0) as file:
-            for offset in range(0, size, max(_FINGERPRINT_BLOCK, size // blocks)):
-                file.seek(offset)
-                digest.update(file.read(_FINGERPRINT_BLOCK))
-    return digest.hexdigest()

@@ -50,7 +50,7 @@ class DepthEncoding:
                 depth = self._from_inverse(values)
             elif self.unit == "disparity":  # 0 is how stereo matchers say "no match"
                 depth = np.float32(baseline_fx) / (values + np.float32(disparity_offset))
-                depth[~(values > 0)] = 0
+                depth[~(values > 0) | (depth >= _HORIZON_M)] = 0  # as good as 0: sky or a false match
             else:
                 depth = values
                 self._mark_far_plane(depth)

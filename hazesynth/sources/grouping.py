@@ -18,12 +18,12 @@ _SPLITS |= dict.fromkeys(("val", "valid", "validation"), "val")
 _SPLIT_FOLDER = re.compile(rf"(?:data_)?({'|'.join(_SPLITS)})(?:_?(?:set|data|split|extra|20\d\d))?")
 _HAZY = ("fog", "foggy", "haze", "hazy", "mist", "misty", "rain", "rainy", "snow", "snowy")
 _NOT_HAZY = ("no", "free", "without")
-_LIGHT = ("clone", "clean", "sunny", "cloudy", "overcast", "morning", "noon", "sunset", "dawn", "dusk", "day", "night")
+_WEATHER = ("clone", "clean", "sunny", "cloudy", "overcast", "wet", "dry", "spring", "summer", "autumn", "winter")
+_HOURS = ("dawn", "sunrise", "morning", "noon", "day", "daytime", "evening", "sunset", "dusk", "night", "nighttime")
 _SIDES = ("left", "right", "l", "r", r"\d+_deg")
+_VARIANT_WORDS = (*_HAZY, *_NOT_HAZY, *_WEATHER, *_HOURS, *_SIDES, "perfect", "imperfect")
 # What tells apart two pictures of one view, as a word of a neutral name: "left", "15_deg" or "fog_50_m".
-_VARIANT = re.compile(
-    rf"(?<![^_])(?:{'|'.join((*_HAZY, *_NOT_HAZY, *_LIGHT, *_SIDES, 'perfect', 'imperfect'))})(?:_\d+_mm?)?(?:_|$)"
-)
+_VARIANT = re.compile(rf"(?<![^_])(?:{'|'.join(_VARIANT_WORDS)})(?:_\d+_mm?)?(?:_|$)")
 _KITTI_CAMERA = re.compile(r"image_0?[0-3]", re.IGNORECASE)
 _CATEGORIES = ("indoor", "indoors", "outdoor", "outdoors")
 

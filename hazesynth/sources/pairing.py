@@ -51,7 +51,9 @@ def pair_by_name(images: Names, depths: Names) -> tuple[Partners, bool]:
     same = pair_by_key(images, depths, lambda path: name_key(names[path]))
     if len(same) == min(len(images), len(depths)):
         return same, True
-    photos = {path: name for path, name in images.items() if not has_word(name, _ANNOTATIONS)} or images
+    # Depth that names no side is the left camera's.
+    unwanted = _ANNOTATIONS if any(has_word(name, ["right"]) for name in depths.values()) else {*_ANNOTATIONS, "right"}
+    photos = {path: name for path, name in images.items() if not has_word(name, unwanted)} or images
     best = max(same, _pair_by_time(photos, depths), _pair_by_varying_part(photos, depths), key=len)
     return best, best is same
 
@@ -115,7 +117,7 @@ def _pair_by_time(images: Names, depths: Names) -> Partners:
         longest = min(_LONGEST_LAG_S, median(intervals or [1]) / 2)
         for time, image in image_times:
             depth_time, depth = _nearest(depth_times[folders], time)
-            if abs(depth_time - time) <= longest and _nearest(image_times, depth_time)[1] == image:
+            if abs(depth_time - time) < longest and _nearest(image_times, depth_time)[1] == image:
                 partners[image] = depth
     return partners
 

@@ -18,6 +18,7 @@ from .depth_files import TIFF_SUFFIXES, read_depth_file
 from .encoding import NOT_METRIC, DepthEncoding
 from .grouping import View, arrange, views_of
 from .holes import fill_depth
+from .speckle import find_speckle
 from .upsampling import same_view
 
 
@@ -72,7 +73,11 @@ class PairedSource(Source):
         return content_id(self.pairs[index].image.read_bytes())
 
     def sample_depth(self, index: int) -> np.ndarray:
-        depth = thinned(self.measured_depth(self.pairs[index]))
+        depth = self.measured_depth(self.pairs[index])
+        if self.encoding.unit == "disparity" and not depth.min() > 0:  # or false matches would set the depth's range
+            blank = np.zeros((*depth.shape, 3), np.uint8)
+            depth.flat[find_speckle(blank, depth)[0]] = 0
+        depth = thinned(depth)
         measured = depth[depth > 0]
         return measured if measured.size else super().sample_depth(index)
 

@@ -162,3 +162,10 @@ def test_depth_given_as_inverse_is_refused(read, street):
 def test_a_networks_small_output(read, street, shape):
     small = cv2.resize(1 / street.solid, shape[::-1], interpolation=cv2.INTER_AREA)[None, None]
     assert np.allclose(read("a.npy", small, depth_unit="inverse", depth_range=(4.1, 30)), street.solid, rtol=0.3)
+
+
+def test_false_matches_do_not_set_the_depths_range(open_tree, street):
+    disparity = 50 / street.solid
+    disparity[44:], disparity[42:44, 20:22] = 0, 0.1
+    source = open_tree({"a.png": street.image, "a.pfm": disparity}, **STEREO)
+    assert source.sample_depth(0).max() == pytest.approx(30)

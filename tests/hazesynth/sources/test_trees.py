@@ -243,3 +243,12 @@ def test_a_source_of_ones_own(tmp_path, street):
     Streets.dtype = np.uint16
     with pytest.raises(InputError, match="Streets: b/0: the depth must be floating-point metres"):
         open_source(Streets()).read(0)
+
+
+@pytest.mark.parametrize(
+    "names", [("left/{}.png", "right/{}.png", "depth/{}.png"), ("{}_left.png", "{}_right.png", "{}_depth.png")]
+)
+def test_depth_that_names_no_side_is_the_left_cameras(open_pairs, names):
+    left, right, depth = ([name.format(number) for number in range(2)] for name in names)
+    source = open_pairs(list(zip(left + right, depth * 2, strict=True)))
+    assert paired_names(source) == list(zip(left, depth, strict=True))
