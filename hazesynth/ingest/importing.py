@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._io.files import StrPath
+from .._io.fingerprints import fingerprint
 from .._io.images import JPEG_SUFFIXES
 from .._runtime.parallel import Note, Progress, Workers, silent
 from ..dataset.identity import group_origins
@@ -19,7 +20,6 @@ from ..dataset.reader import Dataset
 from ..dataset.splits import DEFAULT_TEST_FRACTION, is_given, split_samples
 from ..dataset.writer import Sample, write_dataset
 from ..errors import InputError
-from ..sources.base import fingerprint
 from .by_folder import label_by_folder
 from .by_table import label_by_table
 from .claims import describe_split
