@@ -19,6 +19,7 @@ from .fog.geometry import Intrinsics as Intrinsics
 from .fog.model import Fog as Fog
 from .fog.model import add_fog as add_fog
 from .ingest.importing import import_photos as import_photos
+from .quality import ciede2000 as ciede2000
 from .quality import mse as mse
 from .quality import psnr as psnr
 from .quality import score as score
@@ -28,5 +29,7 @@ from .quality import visible_edge_gain as visible_edge_gain
 from .recipes.make import make_dataset as make_dataset
 from .recipes.transform import RandomFog as RandomFog
 from .sources import open_source as open_source
-from .sources.base import SourceOptions as SourceOptions
+from .sources.base import Frame as Frame
+from .sources.base import Source as Source
 from .sources.holes import fill_depth as fill_depth
+from .sources.options import SourceOptions as SourceOptions
