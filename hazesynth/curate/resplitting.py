@@ -153,7 +153,7 @@ def _cut_anew(rows: list[Row], frames: list[int]) -> Timeline:
     view = linked([frame, moment or frame] for frame, moment in zip(frames, moments, strict=True)).tolist()
     order = defaultdict(list)
     for number, row in zip(view, rows, strict=True):
-        order[number].append((row.get("time") or "", natural_order(Path(Path(row["name"]).name))))
+        order[number].append((row.get("time") or "", tuple(natural_order(Path(Path(row["name"]).name)))))
     place = {number: min(keys) for number, keys in order.items()}
     rank = {key: index for index, key in enumerate(sorted(set(place.values())))}  # equal names keep one block
     timeline = Timeline([rank[place[number]] for number in view])

@@ -115,11 +115,14 @@ def test_a_single_file_is_replaced_whole_or_not_at_all(command, small_indf, nyu,
         "preview": (["make", nyu.path, "--recipe", "indf", "--preview"], "x.png"),
     }[command]
     hazesynth_cli.json(*line, tmp_path / name)  # compiles while the disk has room
-    (tmp_path / name).write_text("old")
+    old = (tmp_path / name).read_bytes()
     limited = ["sh", "-c", 'ulimit -f 64; exec "$@"', "sh", Path(sys.executable).with_name("hazesynth")]
     result = subprocess.run([*limited, *map(str, line), tmp_path / name], capture_output=True, text=True)
     assert result.returncode == 1 and name in result.stderr and "Traceback" not in result.stderr
-    assert folder_bytes(tmp_path) == {name: b"old"}
+    assert folder_bytes(tmp_path) == {name: old}
+    (tmp_path / name).write_text("mine")
+    assert "did not write" in hazesynth_cli.error(*line, tmp_path / name)
+    assert folder_bytes(tmp_path) == {name: b"mine"}
 
 
 def test_reading_a_dataset_writes_nothing_into_it(small_indf, hazesynth_cli, tmp_path):

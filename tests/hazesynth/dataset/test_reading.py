@@ -128,3 +128,14 @@ def test_a_set_of_format_1_opens_whole():
     row = dataset.samples[0]
     assert dataset.clear(row)[0, 0].tolist() == [10, 20, 30] and dataset.image(row)[1, 0].tolist() == [120, 126, 131]
     assert np.allclose(dataset.depth(row), [[np.inf] * 3, [10, 20, 40]], atol=1e-3)
+
+
+def test_a_set_of_format_2_opens_whole():
+    folder = Path(__file__).with_name("format-2")
+    dataset = open_dataset(folder)
+    assert verify_dataset(folder) == [] and dataset.manifest["format_version"] == 2
+    rows = dataset.samples
+    assert [(row["split"], row["moment"]) for row in rows[::2]] == [("train", 0), ("train", 1), ("test", 2)]
+    assert len({row["frame_id"] for row in rows}) == 3 and all(row["origin"] for row in rows)
+    t = np.exp(-rows[0]["beta"] * dataset.depth(rows[0]))[..., None]
+    assert np.abs(dataset.image(rows[0]) - (dataset.clear(rows[0]) * t + 255 * (1 - t))).max() < 0.51

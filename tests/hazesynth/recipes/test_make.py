@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from hazesynth import InputError, RandomFog, make_dataset, open_source
+from hazesynth import InputError, RandomFog, make_dataset, open_dataset, open_source
 from hazesynth.recipes.loading import BUILTIN
 from hazesynth.recipes.render import transmission_used
 
@@ -135,3 +135,34 @@ def test_preview_draws_a_ladder_and_builds_nothing(tmp_path, hazesynth_cli, nyu)
     ]
     brightness = [part.mean() for part in np.array_split(np.asarray(Image.open(tmp_path / "ladder.png")), 10, axis=1)]
     assert brightness == sorted(brightness)
+
+
+@pytest.mark.parametrize("recipe", ["frosi", "highway", "reside-ots"])
+def test_depth_is_reported_and_a_wrong_unit_is_refused_either_way(tmp_path, write_frames, recipe):
+    source, notes = write_frames(tmp_path / "in", {"a": 0, "b": 1}, metres=(400, 4000)), []
+    make_dataset(source, recipe, tmp_path / "out", settings={"source.depth_unit": "cm"}, note=notes.append)
+    assert "Depth: median 22.5 m, from 4 to 40 m." in notes
+    with pytest.raises(InputError, match=r"would be blank.*from 400 to 4000 m.*--depth-unit"):
+        make_dataset(source, recipe, tmp_path / "far", settings={"source.depth_unit": "m"})
+    with pytest.raises(InputError, match=r"no fog.*from 0.04 to 0.4 m.*--depth-unit"):
+        make_dataset(
+            source, recipe, tmp_path / "near", settings={"source.depth_unit": "mm", "source.depth_divisor": 10}
+        )
+
+
+def test_a_sources_own_folders_are_its_split(tmp_path, write_frames, hazesynth_cli):
+    sides = ["train"] * 3 + ["val"] + ["test"] * 6
+    source = write_frames(tmp_path / "in", {f"{side}/{index}": index for index, side in enumerate(sides)})
+    made = hazesynth_cli.json("make", source, "--recipe", "frosi", "--depth-unit", "m", "--out", tmp_path / "out")
+    rows = open_dataset(tmp_path / "out").samples
+    found = {(row["name"].split("/")[0], row["split"], row["validation"]) for row in rows}
+    assert found == {("train", "train", None), ("val", "train", 1), ("test", "test", None)} and len(rows) == 70
+    assert list(made["group_names"]) == ["train", "val", "test"]
+
+
+def test_random_fog_refuses_a_depth_files_codes():
+    image, metres, fog = np.zeros((8, 8, 3), np.uint8), np.arange(74, 10, -1).reshape(8, 8), RandomFog("frosi")
+    for codes in metres.astype(np.uint8), metres.astype(np.uint16), metres * 100, metres * np.float32(1000):
+        with pytest.raises(InputError, match="looks like a file's codes"):
+            fog(image, codes)
+    assert np.array_equal(fog(image, metres, 0)[0], fog(image, metres.astype(float), 0)[0])

@@ -97,7 +97,8 @@ def test_any_quantity_can_be_flat_on_a_log_scale():
 def test_frames_without_groups_give_their_last_run_to_the_test():
     source = DepthOnly(100)
     source.group_by_folder([()] * 100)
-    assert set(column(plan("frosi", source), "frame", "test")) == set(range(70, 100))
+    rows = plan("frosi", source)
+    assert set(column(rows, "frame", "test")) == set(range(70, 100)) and max(column(rows, "frame", "train")) == 64
 
 
 @pytest.mark.parametrize(
@@ -115,3 +116,17 @@ def test_frames_without_groups_give_their_last_run_to_the_test():
 def test_hopeless_settings_are_refused(settings, message):
     with pytest.raises(InputError, match=message):
         plan(**settings)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "settings", "count"),
+    [
+        ("highway", {"fog__visibility": {"each": [50, 150, 400]}}, 6),
+        ("highway", {"fog__visibility": {"each": [50, 150, 400]}, "per_frame": 2}, 12),
+        ("indf", {"fog__beta": {"each": [1, 2]}}, 4),
+    ],
+)
+def test_listed_densities_replace_a_recipes_counts(recipe, settings, count):
+    source = DepthOnly(2)
+    source.groups = ["a", "b"]
+    assert len(plan(recipe, source, **settings)) == count
