@@ -62,7 +62,7 @@ def audit_dataset(path: StrPath | Dataset, *, workers: Workers = None, progress:
         if members := dataset.split(split):
             for finding in _imbalance(split, members, dataset.levels):
                 if has_photos:
-                    skipped.append(f"balance, as real fog comes as it does ({finding.message}), so judge by level")
+                    skipped.append(f"balance, as nobody chose the weather ({finding.message})")
                 else:
                     findings.append(finding)
             findings += _depth_shortcut(split, members)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from ..dataset.identity import provenance_of
 from ..dataset.layout import SPLITS, Row
 from ..dataset.reader import Dataset
+from ..dataset.timeline import is_block
 from ..imaging.signatures import Signature, find_twins
 from .neighbours import Pairs, neighbours_by_name, neighbours_by_time, pairs_alike, stereo_partners
 
@@ -31,11 +32,14 @@ def find_leaks(items: Sequence[Item], signatures: Sequence[Signature]) -> Leaks:
         for row, grouping in zip(rows, groupings, strict=True)
     ]
     days = _days(rows, groupings)
-    trained_days = {(cameras[i], days[i]) for i, row in enumerate(rows) if row["split"] == "train"}
+    # Merged sets may give unrelated cameras one name, or none.
+    footage = [(row.get("parent"), camera) for row, camera in zip(rows, cameras, strict=True)]
+    trained_days = {(footage[i], days[i]) for i, row in enumerate(rows) if row["split"] == "train"}
 
     def on_another_day(test: int, train: int) -> bool:
-        known = days[test] and days[train]
-        return bool(known) and cameras[test] == cameras[train] and (cameras[test], days[test]) not in trained_days
+        if not (days[test] and days[train]) or cameras[test] != cameras[train]:
+            return False
+        return trained_days.isdisjoint((footage[index], days[test]) for index in (test, train))
 
     shared_groups = pairs_alike(rows, groups)
     twins = _twins(rows, signatures)
@@ -44,10 +48,10 @@ def find_leaks(items: Sequence[Item], signatures: Sequence[Signature]) -> Leaks:
     scenes |= pairs_alike(rows, [row.get("frame_id") for row in rows])
 
     neighbours = stereo_partners(rows)
-    for test, train in neighbours_by_name(rows, _footage(items, cameras), signatures).items():
+    for test, train in neighbours_by_name(rows, _sequences(items, footage), signatures).items():
         neighbours.setdefault(test, train)
     neighbours = {test: train for test, train in neighbours.items() if test not in shared_groups and test not in scenes}
-    for test, train in neighbours_by_time(rows, cameras).items():
+    for test, train in neighbours_by_time(rows, footage).items():
         if not on_another_day(test, train):  # days must meet at midnight
             neighbours.setdefault(test, train)
     return Leaks(shared_groups, scenes, neighbours, other_days)
@@ -71,12 +75,12 @@ def _days(rows: Sequence[Row], groupings: Sequence[str | None]) -> list[str | No
     return days
 
 
-def _footage(items: Sequence[Item], cameras: Sequence[Hashable]) -> list[Hashable]:
+def _sequences(items: Sequence[Item], footage: Sequence[Hashable]) -> list[Hashable]:
     """What consecutive names must share. Where groups are places, the last frame of one is far from the next."""
     sequences: list[Hashable] = []
-    for (dataset, row), camera in zip(items, cameras, strict=True):
-        by_place = dataset.manifest["split"] != "image" and "block-" not in row["group"]
-        sequences.append((row.get("parent"), camera, row["group"] if by_place else None))
+    for (dataset, row), camera in zip(items, footage, strict=True):
+        by_place = dataset.manifest["split"] != "image" and not is_block(row["group"])
+        sequences.append((camera, row["group"] if by_place else None))
     return sequences
 
 

@@ -14,10 +14,12 @@ from ..dataset.identity import identity_columns, is_photo
 from ..dataset.layout import Row, digest
 from ..dataset.levels import Levels, beta_for
 from ..dataset.reader import Dataset
-from ..dataset.timeline import numbered
+from ..dataset.timeline import is_block, numbered
 from ..errors import InputError
 from ..imaging.signatures import scene_numbers, signature_of
 from .leaks import Item
+
+_CLEAREST = 3  # of a frame's or a camera's images, which stand for it
 
 
 def merge_rows(datasets: Sequence[Dataset]) -> tuple[dict[str, Any], list[Item]]:
@@ -42,7 +44,7 @@ def merge_rows(datasets: Sequence[Dataset]) -> tuple[dict[str, Any], list[Item]]
     make_uniform([row for _, row in items])
     if len(offsets) == 1:
         return datasets[0].manifest["source"], items
-    _recognise_old_frames(items)
+    _recognise_namesakes(items)
     return {"kind": "merged", "frames": frames, "fingerprint": digest(list(offsets))}, items
 
 
@@ -61,21 +63,36 @@ def _check_alike(datasets: Sequence[Dataset]) -> None:
             raise InputError(f"{dataset.path}: the same set is given twice")
 
 
-def _recognise_old_frames(items: Sequence[Item]) -> None:
-    """Format 1 has no ids for rendered frames. One takes that of a frame with its name that shows its scene."""
-    by_name: dict[str, dict[str, list[Item]]] = defaultdict(lambda: defaultdict(list))
-    for dataset, row in sorted(items, key=lambda item: -item[0].manifest["format_version"]):
-        if not is_photo(row):
-            by_name[row["name"]][row["frame_id"]].append((dataset, row))
-    for namesakes in by_name.values():
-        frames = list(namesakes.values())
-        is_old = [frame[0][0].manifest["format_version"] == 1 for frame in frames]
-        if len(frames) > 1 and any(is_old):
-            clearest = [min(frame, key=lambda item: item[1]["beta"]) for frame in frames]
-            scenes = scene_numbers([signature_of(dataset.image(row)) for dataset, row in clearest])
-            for frame, scene, old in zip(frames, scenes, is_old, strict=True):
-                for _, row in frame if old else ():
-                    row["frame_id"] = clearest[scene][1]["frame_id"]
+def _recognise_namesakes(items: Sequence[Item]) -> None:
+    """Where ids cannot tell whether two things of one name are the same, their pixels can.
+
+    Format 1 has no ids for rendered frames, and a later batch of photos from one camera has another origin.
+    """
+    newest_first = sorted(items, key=lambda item: -item[0].manifest["format_version"])
+    photos = [(dataset, row) for dataset, row in newest_first if is_photo(row) and not is_block(row["group"])]
+    _unite(photos, "group", "origin")
+    if newest_first[-1][0].manifest["format_version"] == 1:
+        _unite([item for item in newest_first if not is_photo(item[1])], "name", "frame_id")
+
+
+def _unite(items: Sequence[Item], name: str, identity: str) -> None:
+    """Give rows that agree in the column `name`, and that show one scene, the first one's `identity`."""
+    namesakes: dict[str, dict[str, list[Item]]] = defaultdict(lambda: defaultdict(list))
+    for item in items:
+        namesakes[item[1][name].casefold()][item[1][identity]].append(item)
+    for by_identity in namesakes.values():
+        if len(by_identity) == 1:
+            continue
+        shown = []
+        for members in by_identity.values():
+            shown += sorted(members, key=lambda item: (-(item[1]["level"] or 0), item[1]["beta"] or 0))[:_CLEAREST]
+        scenes = scene_numbers([signature_of(dataset.image(row)) for dataset, row in shown])
+        same = linked([scene, row[identity]] for scene, (_, row) in zip(scenes, shown, strict=True)).tolist()
+        first: dict[int, Row] = {}
+        united = {row[identity]: first.setdefault(n, dict(row)) for n, (_, row) in zip(same, shown, strict=True)}
+        for old, members in by_identity.items():
+            for _, row in members:
+                row.update({column: united[old][column] for column in (name, identity)})
 
 
 def common_levels(datasets: Sequence[Dataset], rows: Sequence[Row], note: Note) -> Levels | None:

@@ -1,6 +1,5 @@
 """The split of a subset: the parents' own where they agree, and a new one where they do not or one is asked for."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,15 +7,16 @@ import numpy as np
 
 from .._io.images import natural_order
 from .._runtime.parallel import Note
-from ..dataset.identity import frame_token, frame_tokens, identities
+from ..dataset.identity import frame_tokens, identities
 from ..dataset.layout import Row
 from ..dataset.splits import DEFAULT_TEST_FRACTION, split_samples
-from ..dataset.timeline import Timeline
+from ..dataset.timeline import Timeline, is_block
 from .leaks import Item
 from .merging import linked
 
 _WEAKEST_FIRST = ("image", "blocks", "group", "given", "official", "none")
 _USERS_OWN = ("given", "official")
+_IDENTITY = ("frame_id", "origin", "group")  # merging may have recognised a row as more than its parent knew
 _BLOCKS = 20
 
 
@@ -45,15 +45,14 @@ class _Resplitter:
         self.is_kept = np.ones(len(items), bool)
         self.by = min(self._ways.values(), key=_WEAKEST_FIRST.index)
 
-        # The parents' own rows say who they are; the copies may have been recognised as more.
-        originals = {row["parent"]: dataset for dataset, row in items}
-        by_key = {number: {row["key"]: row for row in dataset.samples} for number, dataset in originals.items()}
-        self._tokens = [
-            identities(dataset, [by_key[row["parent"]][row["parent_key"]]])[0] | {frame_token(row["frame_id"])}
-            for dataset, row in items
-        ]
-        self._frame = linked(map(frame_tokens, self._tokens))
-        self._group = linked(self._tokens)
+        datasets = {row["parent"]: dataset for dataset, row in items}
+        originals = {number: {row["key"]: row for row in dataset.samples} for number, dataset in datasets.items()}
+        tokens = []
+        for dataset, row in items:
+            original = originals[row["parent"]][row["parent_key"]] | {key: row[key] for key in _IDENTITY}
+            tokens += identities(dataset, [original])
+        self._frame = linked(map(frame_tokens, tokens))
+        self._group = linked(tokens)
 
     def split(self, by: str, test_share: float | None) -> None:
         """Split every row anew, by "group", by "image" or into "none"."""
@@ -101,7 +100,7 @@ class _Resplitter:
         return linked([("parent", parent), group] for parent, group in pairs)
 
     def _in_blocks(self, members: np.ndarray) -> bool:
-        return all("block-" in self._rows[index]["group"] for index in members)
+        return all(is_block(self._rows[index]["group"]) for index in members)
 
     def _split_by_group(self, members: np.ndarray, test_share: float | None) -> None:
         """Each piece of footage is cut on its own, and real groups are pooled."""
@@ -151,12 +150,13 @@ def _cut_anew(rows: list[Row], frames: list[int]) -> Timeline:
     """Give new moments and blocks to several builds of one piece of footage, whose old blocks cross each other."""
     moments = [None if row.get("moment") is None else (row["parent"], row["moment"]) for row in rows]
     view = linked([frame, moment or frame] for frame, moment in zip(frames, moments, strict=True)).tolist()
-    order = defaultdict(list)
-    for number, row in zip(view, rows, strict=True):
-        order[number].append((row.get("time") or "", tuple(natural_order(Path(Path(row["name"]).name)))))
-    place = {number: min(keys) for number, keys in order.items()}
-    rank = {key: index for index, key in enumerate(sorted(set(place.values())))}  # equal names keep one block
-    timeline = Timeline([rank[place[number]] for number in view])
+    keys = [(row.get("time") or "", Path(row["name"]).name) for row in rows]  # equal names keep one block
+    ordered = sorted(set(keys), key=lambda key: (key[0], natural_order(Path(key[1]))))
+    rank = {key: index for index, key in enumerate(ordered)}
+    place: dict[int, int] = {}
+    for number, key in zip(view, keys, strict=True):
+        place.setdefault(number, rank[key])
+    timeline = Timeline([place[number] for number in view])
 
     first_moment = min(row["frame"] for row in rows)
     origins: dict[str, str] = {}

@@ -48,17 +48,16 @@ def identities(dataset: Dataset, rows: Iterable[Row]) -> list[set[str]]:
     """Tokens for each row's frame and group. Two rows, of any two sets, overlap if they share a token."""
     tokens = []
     for row in rows:
-        aliases = [identity_columns(dataset, row)]
+        found = _tokens_of(row | identity_columns(dataset, row))
         # A row also answers to its source's fingerprint, which is all that a set of format 1 knows.
         if provenance_of(dataset, row)["source"]["kind"] != "merged":
-            aliases.append(_by_fingerprint(dataset, row))
-        frames = {frame_token(alias["frame_id"]) for alias in aliases}
-        tokens.append(frames | {f"{_GROUP}{alias['origin']}/{row['group']}" for alias in aliases})
+            found |= _tokens_of(row | _by_fingerprint(dataset, row))
+        tokens.append(found)
     return tokens
 
 
-def frame_token(frame_id: str) -> str:
-    return f"{_FRAME}{frame_id}"
+def _tokens_of(row: Row) -> set[str]:
+    return {f"{_FRAME}{row['frame_id']}", f"{_GROUP}{row['origin']}/{row['group']}"}
 
 
 def frame_tokens(tokens: Iterable[str]) -> set[str]:

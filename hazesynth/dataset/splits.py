@@ -11,7 +11,7 @@ from ..errors import InputError
 from .holdout import NEAR_ENOUGH, choose_blocks, choose_groups, draw_groups
 from .layout import Row
 from .reader import Dataset
-from .timeline import Timeline, numbered
+from .timeline import Timeline, is_block, numbered
 
 DEFAULT_TEST_FRACTION = 0.2
 _DRAWS = 20
@@ -133,21 +133,21 @@ def hold_out_validation(
     label = _label_ranges(level, [row["beta"] for row in rows] if dataset.metric else None)
     names = [f"{row['group']}\0{row.get('origin')}\0" for row in rows]
     group = np.unique(names, return_inverse=True)[1]
-    by, gap = dataset.manifest["split"], np.zeros(len(rows), bool)
-    if by == "image":
-        held = _validation_groups(np.arange(len(rows)), label, share, seed)
-    elif by != "blocks" and group.max() + 1 >= _FEWEST_GROUPS:
+    in_blocks = all(is_block(row["group"]) for row in rows)
+    timeline = Timeline.of_rows(rows, within=None if in_blocks else names)
+    # A set's own blocks are kept, since they know which folders hold the same views.
+    own_blocks = [row["group"] for row in rows] if in_blocks and group.max() else None
+    block = numbered(own_blocks or timeline.blocks(max(2, round(1 / share))))
+
+    gap = np.zeros(len(rows), bool)
+    by_image = dataset.manifest["split"] == "image"
+    if not by_image and not in_blocks and group.max() + 1 >= _FEWEST_GROUPS:
         held = _validation_groups(group, label, share, seed)
+    elif not by_image and block.max():
+        held = choose_blocks(block, label, timeline, share)
+        gap = timeline.gap_around(held)
     else:
-        timeline = Timeline.of_rows(rows, within=None if by == "blocks" else names)
-        # Blocks keep their names, since two folders may hold the same views.
-        names = [row["group"] for row in rows]
-        block = numbered(names if by == "blocks" and len(set(names)) > 1 else timeline.blocks(round(1 / share)))
-        if block.max() == 0:
-            held = _validation_groups(np.arange(len(rows)), label, share, seed)
-        else:
-            held = choose_blocks(block, label, timeline, share)
-            gap = timeline.gap_around(held)
+        held = _validation_groups(np.arange(len(rows)), label, share, seed)
     trains = ~held & ~gap
     trains |= ~np.isin(label, label[trains])
     return np.flatnonzero(trains), np.flatnonzero(held & ~trains)
@@ -206,12 +206,6 @@ def _by_groups(
         sides[gap] = "gap"
         note(f"Left out {gap.sum():,} of {len(gap):,}, as a gap in time between training and test.")
     if abs(is_test.mean() - share) > 2 * NEAR_ENOUGH:
-        reason = "with the fog levels on both sides, " if label.any() else ""
-        note(f"The test has {is_test.mean():.0%}, not {share:.0%}: {reason}{len(sizes):,} groups allow no nearer.")
+        reason = " without parting with a range of fog" if label.any() else ""
+        note(f"The test has {is_test.mean():.0%}, not {share:.0%}: {len(sizes):,} groups allow no nearer{reason}.")
     return Split(sides, "blocks" if timeline else "group")
-
-
-def split_labelled(
-    by: str, groups: Sequence[str], levels: np.ndarray, test_share: float, rng: np.random.Generator
-) -> np.ndarray:
-    return split_samples(by, groups, test_share, rng, levels=levels).sides == "test"

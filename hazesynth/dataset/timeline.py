@@ -1,5 +1,6 @@
 """Samples in order of time: blocks of them, and the gap that keeps two sides of a split apart."""
 
+import re
 from collections.abc import Hashable, Sequence
 from datetime import UTC, datetime
 from pathlib import PurePosixPath
@@ -53,6 +54,11 @@ class Timeline:
         last = self.step + np.minimum(width, self.length - 1 - self.rank)
         held_before = np.r_[0, np.cumsum(np.bincount(self.step, held_out))]
         return ~held_out & (held_before[last + 1] > held_before[first])
+
+
+def is_block(group: str) -> bool:
+    """Whether a group is merely a run of consecutive frames."""
+    return bool(re.search(r"(^|/)block-[0-9]{2}", group))
 
 
 def seconds_of(row: Row) -> float | None:

@@ -32,7 +32,6 @@ def write_dataset(
     *,
     truth: bool = False,
     inputs: Inputs | None = None,
-    source_changed_ns: int = 0,
     workers: Workers = None,
     progress: Progress = silent,
 ) -> Dataset:
@@ -44,7 +43,6 @@ def write_dataset(
     if not 0 < len(rows) <= MAX_SAMPLES:
         raise InputError(f"{out}: a dataset holds 1 to {MAX_SAMPLES:,} samples, not {len(rows):,}")
     inputs = inputs or Inputs(out)
-    inputs.modified_ns = max(inputs.modified_ns, source_changed_ns)
     make_uniform(rows)
     parts = cut_into_parts(rows, truth)
     plans = [digest(part.frames) for part in parts]

@@ -85,3 +85,18 @@ def test_real_and_synthetic_metric_sets_merge(build, tmp_path, write_frames):
     real = import_photos(photos, tmp_path / "real", edges=[100, 200])
     merged = subset_dataset([real.path, build("made", flat(4)).path], tmp_path / "both")
     assert {(row["visibility"], row["level"]) for row in merged.samples} == {(50, 1), (60, 1), (100, 2), (300, 3)}
+
+
+def test_a_later_batch_from_the_same_cameras_is_known_by_its_pixels(tmp_path, write_frames):
+    def batch(name, seed, first):
+        photos = write_frames(tmp_path / name, {f"{c}{n}": first + ord(c) for c in "abc" for n in (1, 2)})
+        for index, path in enumerate(photos.glob("*.png")):
+            path.write_bytes(path.read_bytes() + f"{name}{index}".encode())  # the same view in other bytes
+        lines = [f"{camera}{level}.png,{level},{camera}" for camera in "abc" for level in (1, 2)]
+        (photos / "labels.csv").write_text("\n".join(["file,level,camera", *lines]))
+        return import_photos(photos, tmp_path / f"{name}-set", labels=photos / "labels.csv", seed=seed)
+
+    early, late, unrelated = batch("early", 0, 0), batch("late", 5, 0), batch("unrelated", 5, 100)
+    assert early.split("test")[0]["group"] != late.split("test")[0]["group"]
+    merged = subset_dataset([early.path, late.path, unrelated.path], tmp_path / "all")
+    assert len({row["origin"] for row in merged.samples}) == 6 and not audit_dataset(merged).findings

@@ -17,6 +17,7 @@ def split(groups, share=0.2, seed=0, **options):
 
 
 def validate(groups, levels, by="group", seed=0, **columns):
+    groups = [f"block-{group:02d}" if by == "blocks" else str(group) for group in groups]
     columns = {"group": groups, "level": levels, "frame": range(len(groups)), "beta": [None] * len(groups)} | columns
     rows = [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
     return hold_out_validation(SimpleNamespace(metric=True, manifest={"split": by}), rows, 0.1, seed)

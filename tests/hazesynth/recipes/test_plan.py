@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hazesynth import InputError
-from hazesynth.recipes.plan import plan_samples
 from hazesynth.recipes.loading import load_recipe
+from hazesynth.recipes.plan import plan_samples
 from hazesynth.sources.base import Source
 
 
