@@ -49,7 +49,7 @@ def pairs_alike(rows: Sequence[Row], values: Sequence[Hashable]) -> Pairs:
 
 def neighbours_by_time(rows: Sequence[Row], cameras: Sequence[Hashable]) -> Pairs:
     """Consecutive photos of one camera, at most an hour apart."""
-    places = {}
+    places: dict[int, Place] = {}
     for index, row in enumerate(rows):
         if len(row.get("time") or "") > len("2000-01-01") and (seconds := seconds_of(row)) is not None:
             places[index] = cameras[index], seconds
@@ -61,7 +61,7 @@ def neighbours_by_name(rows: Sequence[Row], cameras: Sequence[Hashable], signatu
 
     Unrelated photos are numbered too, so most such pairs must be more alike than nineteen in twenty random ones.
     """
-    places = {}
+    places: dict[int, Place] = {}
     for index, row in enumerate(rows):
         path = PurePosixPath(_SIDE_FOLDER.sub("", (row.get("name") or "").casefold()))
         digits = "".join(re.findall(r"[0-9]", path.stem))

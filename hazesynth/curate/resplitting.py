@@ -32,7 +32,7 @@ def resplit(
         resplitter.split(by, test_share)
     else:
         resplitter.mend()
-    return [items[index] for index in np.flatnonzero(resplitter.is_kept)], resplitter.by
+    return [items[index] for index in np.flatnonzero(resplitter.is_kept).tolist()], resplitter.by
 
 
 class _Resplitter:
@@ -117,8 +117,9 @@ class _Resplitter:
                 timeline = Timeline.of_rows(rows)
             self._split(kin, "group", [row["group"] for row in rows], test_share, timeline)
         if grouped:
-            names = dict(zip(self._group.tolist(), (row["group"] for row in self._rows), strict=True))
-            groups = [f"{names[number]} (#{number})" for number in self._group[grouped].tolist()]
+            groups = self._group[grouped].tolist()
+            if len(set(groups)) == 1:  # for the refusal to name
+                groups = [self._rows[grouped[0]]["group"]] * len(groups)
             self._split(np.array(grouped), "group", groups, test_share)
         if len(members) == len(self._rows):
             self.by = "group" if grouped else "blocks"

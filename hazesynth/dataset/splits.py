@@ -206,6 +206,8 @@ def _by_groups(
         sides[gap] = "gap"
         note(f"Left out {gap.sum():,} of {len(gap):,}, as a gap in time between training and test.")
     if abs(is_test.mean() - share) > 2 * NEAR_ENOUGH:
-        reason = " without parting with a range of fog" if label.any() else ""
-        note(f"The test has {is_test.mean():.0%}, not {share:.0%}: {len(sizes):,} groups allow no nearer{reason}.")
+        reason = ", and the spread of the labels," if label.any() else ""
+        note(
+            f"The test has {is_test.mean():.0%}: {len(sizes):,} groups{reason} allow no nearer to the share asked for."
+        )
     return Split(sides, "blocks" if timeline else "group")

@@ -48,7 +48,7 @@ def make_dataset(
     seed = recipe.seed if seed is None else seed
     if frames.path.is_dir() and Path(out).resolve() == frames.path.resolve():
         raise OutputError(f"{out}: is the source itself; choose another --out")
-    inputs = Inputs(frames.path, [frames.image_files(index) for index in range(len(frames))], frames.files)
+    inputs = Inputs(frames.path, [frames.frame_files(index) for index in range(len(frames))], frames.files)
     plan = plan_samples(frames, recipe, seed, workers=workers, progress=progress, note=note)
     used = dict.fromkeys(row["frame"] for row in plan.rows)
     if damage := find_damage([path for frame in used for path in frames.image_files(frame)], progress):

@@ -113,7 +113,7 @@ class Recipe(Model):
         """This recipe with other settings, given as sections or as dotted keys. None restores a default."""
         changes, settings = dotted_keys(table), self._settings()
         given = {key for key, value in changes.items() if value is not None}
-        outdated = set()
+        outdated: set[str] = set()
         for rivals in _RIVALS:
             if given.issuperset(rivals):
                 raise InputError(f"give {' or '.join(rivals)}, not both")

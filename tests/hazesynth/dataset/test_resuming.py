@@ -33,8 +33,8 @@ def fail_at(frame, source, out, error=InputError):
 
 @pytest.mark.parametrize("error", [InputError, OSError])
 def test_after_a_bad_file_is_replaced_the_finished_shards_stay(source, tmp_path, write_frames, folder_bytes, error):
-    finished = fail_at(15, source, tmp_path / "out", error)
-    write_frames(source, {"15": 99})
+    finished = fail_at(13, source, tmp_path / "out", error)
+    write_frames(source, {"13": 99})
     make_dataset(source, RECIPE, tmp_path / "out")
     assert len(finished) >= 3 and finished.items() <= shards(tmp_path / "out").items()
     fresh = make_dataset(source, RECIPE, tmp_path / "fresh")
@@ -51,7 +51,7 @@ def test_after_bad_files_are_removed_no_outdated_shard_is_left(source, tmp_path,
 
 
 def test_a_failed_build_is_not_given_up_to_another_command(source, tmp_path, write_frames):
-    finished = fail_at(15, source, tmp_path / "out")
+    finished = fail_at(13, source, tmp_path / "out")
     for other, seed in (source, 1), (write_frames(tmp_path / "other", {"a": 1, "b": 2}), 0):
         with pytest.raises(OutputError, match="unfinished build from another"):
             make_dataset(other, RECIPE, tmp_path / "out", seed=seed)
@@ -75,7 +75,7 @@ def test_a_source_that_changes_midway_is_noticed_even_with_its_old_date(source, 
 
 
 def test_two_renderers_never_share_a_set(source, tmp_path, monkeypatch):
-    finished = fail_at(15, source, tmp_path / "out")
+    finished = fail_at(13, source, tmp_path / "out")
     monkeypatch.setattr(writer, "renderer_id", lambda: "another")
     with pytest.raises(OutputError, match="unfinished build by another version"):
         make_dataset(source, RECIPE, tmp_path / "out")

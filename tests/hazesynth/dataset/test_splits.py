@@ -38,7 +38,7 @@ def test_one_large_group_among_many_small_ones(seed):
     sides, notes = split(np.repeat(range(41), [120] + [2] * 40), seed=seed)
     assert abs((sides == "test").mean() - 0.2) <= 0.021 and not notes
     sides, notes = split(["long"] * 18 + ["short"] * 2, seed=seed)
-    assert sides.tolist() == ["train"] * 18 + ["test"] * 2 and "10%, not 20%" in notes
+    assert sides.tolist() == ["train"] * 18 + ["test"] * 2 and "has 10%: 2 groups allow no nearer" in notes
 
 
 @pytest.mark.parametrize("days", [6, 300])

@@ -11,6 +11,7 @@ from hazesynth import InputError
 from hazesynth.recipes.loading import load_recipe
 from hazesynth.recipes.plan import plan_samples
 from hazesynth.sources.base import Source
+from hazesynth.sources.grouping import blocks_of
 
 
 class DepthOnly(Source):
@@ -96,7 +97,7 @@ def test_any_quantity_can_be_flat_on_a_log_scale():
 
 def test_frames_without_groups_give_their_last_run_to_the_test():
     source = DepthOnly(100)
-    source.group_by_folder([()] * 100)
+    source.groups, source.in_blocks = blocks_of(source), True
     rows = plan("frosi", source)
     assert set(column(rows, "frame", "test")) == set(range(70, 100)) and max(column(rows, "frame", "train")) == 64
 
