@@ -62,7 +62,8 @@ def make_uniform(rows: Sequence[Row]) -> None:
     too_long_for_floats = set()
     for row in rows:
         for name, value in row.items():
-            row[name] = value = _plain(name, value)
+            if value is not None and type(value) is not int:
+                row[name] = value = _plain(name, value)
             if type(value) is int and abs(value) > _LARGEST_EXACT_FLOAT:
                 too_long_for_floats.add(name)
     types = {name: _TYPES[kind] for name, kind in column_kinds(rows).items()}
@@ -80,9 +81,9 @@ def _plain(name: str, value: Any) -> int | float | str | None:
         if math.isfinite(value):
             return value
         return None if math.isnan(value) else str(value)  # JSON has no infinity
-    if value is None or isinstance(value, int):
-        return int(value) if isinstance(value, bool) else value
-    text = str(value)
+    if isinstance(value, int):
+        return int(value)
+    text = "" if value is None else str(value)
     if len(text) >= csv.field_size_limit():
         raise InputError(f"a cell of the column {name} is past the limit of {csv.field_size_limit() - 1:,} characters")
     return text or None

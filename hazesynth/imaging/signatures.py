@@ -41,9 +41,6 @@ def signature_of(image: np.ndarray) -> Signature:
     return Signature(bool(blank), signs.copy(), outline / max(np.linalg.norm(outline), 1e-3))
 
 
-look_at = signature_of
-
-
 def find_twins(signatures: list[Signature], among: list[Signature]) -> np.ndarray:
     """For each signature, the index in `among` of one that shows the same scene, or −1.
 

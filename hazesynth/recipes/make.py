@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from .._io.files import StrPath
-from .._io.images import find_damage
 from .._runtime.parallel import Note, Progress, Workers, silent
 from ..dataset.inputs import Inputs
 from ..dataset.reader import Dataset
 from ..dataset.writer import write_dataset
-from ..errors import InputError, OutputError, name_some
+from ..errors import OutputError
 from ..sources import open_source
 from ..sources.base import Source
+from .checking import refuse_damaged_files
 from .loading import RecipeLike, load_recipe
 from .plan import plan_samples
 from .recipe import Recipe, dotted_keys
@@ -51,8 +51,7 @@ def make_dataset(
     inputs = Inputs(frames.path, [frames.frame_files(index) for index in range(len(frames))], frames.files)
     plan = plan_samples(frames, recipe, seed, workers=workers, progress=progress, note=note)
     used = dict.fromkeys(row["frame"] for row in plan.rows)
-    if damage := find_damage([path for frame in used for path in frames.image_files(frame)], progress):
-        raise InputError(f"replace or remove the unusable files: {name_some(list(damage.values()))}")
+    refuse_damaged_files([path for frame in used for path in frames.image_files(frame)], progress)
     depth_for_each = "frame" if recipe.truth else None
     description = {
         "recipe": recipe.updated(_LOCAL_PATHS).sections(),
@@ -93,14 +92,15 @@ def prepare(
 def _scaled_counts(base: Recipe, recipe: Recipe, given: Collection[str], source: Source, note: Note) -> dict[str, int]:
     """Shrink a recipe's counts for a small job. Images and test images that the caller asked for stay."""
     counts = {}
-    if len(source) < (recipe.frames or 0):
+    if recipe.frames and len(source) < recipe.frames:
         counts["frames"] = len(source)
         if recipe.images and "images" not in given and base.frames and len(source) < base.frames:
             counts["images"] = max(1, round(recipe.images * len(source) / base.frames))
-    images, per_level = counts.get("images", recipe.images), recipe.split.test_per_level
+    images = counts.get("images", recipe.images)
+    per_level = recipe.split.test_per_level
     if per_level and images and base.images and "split.test_per_level" not in given:
-        crowded = 2 * per_level * recipe.draws[recipe.density].bins > images
-        if images < base.images and (counts or crowded):
+        test_count = per_level * recipe.draws[recipe.density].bins
+        if images < base.images and (counts or 2 * test_count > images):
             counts["split.test_per_level"] = max(1, round(per_level * images / base.images))
     if counts:
         words = {"frames": "frames", "images": "images", "split.test_per_level": "test images a level"}

@@ -166,3 +166,13 @@ def test_random_fog_refuses_a_depth_files_codes():
         with pytest.raises(InputError, match="looks like a file's codes"):
             fog(image, codes)
     assert np.array_equal(fog(image, metres, 0)[0], fog(image, metres.astype(float), 0)[0])
+
+
+def test_a_depth_png_of_small_codes_is_not_taken_for_a_dark_photo(tmp_path):
+    for folder, pixels in ("rgb", np.zeros((9, 9, 3), np.uint8)), ("depth", np.full((9, 9), 900, np.uint16)):
+        (tmp_path / folder).mkdir()
+        Image.fromarray(pixels).save(tmp_path / folder / "a.png")
+    dataset = make_dataset(
+        tmp_path, "frosi", tmp_path / "out", settings={"source.depth_unit": "cm", "split.by": "none"}
+    )
+    assert dataset.samples[0]["median_depth"] == pytest.approx(9)
