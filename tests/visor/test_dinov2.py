@@ -182,7 +182,7 @@ def test_onnx_answers_as_predict_does(frozen, runs, rooms, tmp_path):
 def test_the_trunk_learns_at_a_fiftieth_of_the_heads_rate(small, tiny_dinov2):
     settings, level = small(frozen=False), torch.tensor([2, 7])
     network = Network(settings, 9, tiny_dinov2)
-    weights = [network.trunk.model.layernorm.bias, network.head.weight]
+    weights = [network.trunk.model.encoder.layer[-1].mlp.fc2.bias, network.head.weight]
     before = [weight.clone() for weight in weights]
     images = torch.randint(256, (1, *network.backbone.pixels.shape), dtype=torch.uint8) // torch.tensor([1, 2]).view(
         2, 1, 1, 1
@@ -225,7 +225,7 @@ def test_the_published_trunk_gives_the_tokens_that_transformers_gives():
     except visor.WeightsError as error:
         pytest.skip(str(error))
     images = torch.from_numpy(np.random.default_rng(0).integers(256, size=(1, 42, 56, 3), dtype=np.uint8))
-    tokens = Trunk(folder, visor.PixelFormat(42, 56, 1), standardised_density, [6, -1])(images)
+    tokens = Trunk(folder, visor.PixelFormat(42, 56, 1), standardised_density, [6, -1], learnt_norm=True)(images)
     expected = Dinov2Model.from_pretrained(folder)(standardised_density(images)).last_hidden_state
     assert tokens.patches.shape == (1, 3, 4, 768)
     torch.testing.assert_close(tokens.summary[:, 384:], expected[:, 0])

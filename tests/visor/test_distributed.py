@@ -67,7 +67,7 @@ def test_the_command_runs_under_torchrun_and_speaks_once(metric, tmp_path):
 
 @pytest.mark.parametrize("frozen", [True, False])
 def test_dinov2_trains_under_torchrun_as_it_does_alone(frozen, small_indf, tiny_dinov2, tmp_path):
-    options = {"width": 56, "height": 42, "token_dropout": 0}
+    options = {"width": 56, "height": 42, "token_dropout": 0, "blocks": [2]}
     changes = {"weights": str(tiny_dinov2), "frozen": frozen, "epochs": 2, "backbone_options": options}
     code = f"import sys, visor; visor.train(*sys.argv[1:], visor.preset(**{changes}), device='cpu')"
     torchrun("--no-python", sys.executable, "-c", code, small_indf.path, tmp_path / "two")

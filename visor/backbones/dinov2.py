@@ -35,7 +35,14 @@ class Architecture(Model):
 
 _TUNED = {"learning_rate": 1e-3, "most_steps": 1500, "warm_up": 60 / 1500}
 _FROZEN = {"learning_rate": 1e-3, "most_steps": 2500, "warm_up": 60 / 2500}
-_FROZEN_ARCHITECTURE = {"width": 224, "height": 168, "token_channels": 32, "token_dropout": 0.3, "channels": 64}
+_FROZEN_ARCHITECTURE = {
+    "width": 224,
+    "height": 168,
+    "blocks": [9],
+    "token_channels": 32,
+    "token_dropout": 0.3,
+    "channels": 64,
+}
 _FRESH_COPIES = 3
 
 
@@ -57,7 +64,10 @@ class Dinov2(Backbone):
     def __init__(self, folder: Path, architecture: Architecture, *, frozen: bool) -> None:
         super().__init__()
         self.pixels = PixelFormat(architecture.height, architecture.width, samples=3, extremes=True)
-        self.trunk = Trunk(folder, self.pixels, standardised_density, architecture.blocks, frozen=frozen)
+        blocks = architecture.blocks
+        self.trunk = Trunk(
+            folder, self.pixels, standardised_density, blocks, learnt_norm=blocks == (-1,), frozen=frozen
+        )
         self.frozen_identity = self.trunk.identity if frozen else None
         self.width = channels = architecture.channels
         token_channels = architecture.token_channels or self.trunk.width

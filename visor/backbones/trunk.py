@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 import torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
+from torch.nn import functional
 
 from ..data.pixels import PixelFormat
 from ..errors import WeightsError
@@ -30,6 +31,7 @@ class Trunk(nn.Module):
     pixels : The input's format. Its sides are multiples of the patch size, 14.
     transform : Takes uint8 images of N×H×W×C to the standardised N×3×H×W that the network reads.
     blocks : The blocks whose tokens are wanted, from 1; −1 is the last. Later ones are never computed.
+    learnt_norm : Normalise by the model's own last layer, whose gains suit the last block, and not plainly.
     frozen : Whether its weights stay as they are.
     """
 
@@ -44,6 +46,7 @@ class Trunk(nn.Module):
         transform: Callable[[Tensor], Tensor],
         blocks: Sequence[int] = (-1,),
         *,
+        learnt_norm: bool = False,
         frozen: bool = True,
     ) -> None:
         super().__init__()
@@ -56,11 +59,13 @@ class Trunk(nn.Module):
             raise WeightsError(f"{folder}: its patches of {self.patch_size} do not tile {pixels.width}×{pixels.height}")
         self.grid = pixels.height // self.patch_size, pixels.width // self.patch_size
         self.width = len(self.blocks) * self.model.config.hidden_size
-        self.identity = f"{digest(folder)} {pixels} {transform.__qualname__} {self.blocks}"
+        self.learnt_norm = learnt_norm
+        self.identity = f"{digest(folder)} {pixels} {transform.__qualname__} {self.blocks} {learnt_norm}"
 
         self.model.requires_grad_(not frozen)
         # DDP waits for a gradient of every weight that asks for one.
         self.model.encoder.layer[self.blocks[-1] :].requires_grad_(False)
+        self.model.layernorm.requires_grad_(learnt_norm and not frozen)
         if (mask_token := getattr(self.model.embeddings, "mask_token", None)) is not None:
             mask_token.requires_grad_(False)
 
@@ -72,9 +77,12 @@ class Trunk(nn.Module):
         for number, block in enumerate(self.model.encoder.layer[: self.blocks[-1]], 1):
             hidden = block(hidden)
             if number in self.blocks:
-                chosen.append(self.model.layernorm(hidden))
+                chosen.append(self._normalised(hidden))
         tokens = torch.cat(chosen, 2).float()
         return Tokens(tokens[:, 0], tokens[:, 1:].unflatten(1, self.grid))
+
+    def _normalised(self, hidden: Tensor) -> Tensor:
+        return self.model.layernorm(hidden) if self.learnt_norm else functional.layer_norm(hidden, hidden.shape[2:])
 
     def save(self, folder: Path) -> None:
         """In the published layout, since transformers' own names for the weights change between its releases."""
