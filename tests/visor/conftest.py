@@ -32,8 +32,8 @@ def trained(rooms, quick, tmp_path_factory):
 def import_photos(tmp_path_factory):
     """Imports noise of many sizes that fades with the fog, from folders with the given names, the densest first."""
 
-    def make(names, **options):
-        photos, rng = tmp_path_factory.mktemp("photos"), np.random.default_rng(0)
+    def make(names, noise_seed=0, **options):
+        photos, rng = tmp_path_factory.mktemp("photos"), np.random.default_rng(noise_seed)
         for level, name in enumerate(names, 1):
             (photos / name).mkdir()
             for index in range(40):
@@ -52,7 +52,7 @@ def levels_only(import_photos):
 
 @pytest.fixture(scope="session")
 def metric(import_photos):
-    return import_photos(["50", "200", "800", "3200"], visibility_unit="m")
+    return import_photos(["50", "200", "800", "3200"], visibility_unit="m", split="image")
 
 
 @pytest.fixture(scope="session")

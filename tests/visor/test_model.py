@@ -84,15 +84,19 @@ def test_rooms_that_training_saw_are_counted(model, small_indf):
     assert visor.evaluate(model, small_indf.path).summary()["images_of_seen_groups"] == 0
 
 
-def test_frames_are_recognised_in_another_set_and_names_alone_are_not(nyu, write_nyu, quick, tmp_path):
+def test_frames_are_recognised_in_another_set(nyu, quick, tmp_path):
     def made(name, source, split, seed=0):
         return hazesynth.make_dataset(source, "indf", tmp_path / name, settings={"split": {"by": split}}, seed=seed)
 
     model = visor.train(made("all", nyu.path, "none").path, tmp_path / "run", quick(epochs=1))
     again = visor.evaluate(model, made("again", nyu.path, "group", seed=1).path).summary()
     assert again["images_of_seen_frames"] == again["images_of_seen_groups"] == again["images"]
-    write_nyu(tmp_path / "other.mat", edit=lambda images, depths: np.invert(images, images))  # the same rooms' names
-    assert not visor.evaluate(model, made("other", tmp_path / "other.mat", "group").path).seen.any()
+
+
+def test_groups_that_share_only_a_name_are_not_taken_for_seen(levels_only, import_photos, quick, tmp_path):
+    model, other = visor.train(levels_only.path, tmp_path, quick(epochs=1)), import_photos(["1", "2", "3"], 1)
+    assert {row["group"] for row in other.split("train")} & {row["group"] for row in levels_only.split("train")}
+    assert not visor.evaluate(model, other.path, split="train").seen.any()
 
 
 def test_a_set_with_other_labels_is_refused(model, levels_only, nyu, tmp_path):

@@ -16,6 +16,7 @@ from ..runs.tensor_files import Tensors, read_tensors, under_prefix, with_prefix
 from .step import Trainer
 
 _WORK_A_CHECKPOINT = 50  # FERM's checkpoint is 1.6 GB, and takes longer to write than an epoch takes on a GPU
+_FEWEST_TO_CHOOSE = 20  # a handful of neighbouring frames would pick an untrained network that guesses their level
 
 
 class History:
@@ -41,7 +42,8 @@ class History:
             row |= {"accuracy": float((errors == 0).double().mean()), "level_mae": float(errors.mean())}
             # A standard error, and never less than one image's slip: a few images must not pick a lucky epoch.
             doubt = max(float(errors.std(correction=0)) / math.sqrt(len(errors)), 1 / len(errors))
-            if row["level_mae"] <= min(epoch["level_mae"] for epoch in self.epochs) + doubt:
+            best = min(epoch["level_mae"] for epoch in self.epochs)
+            if row["level_mae"] <= best + doubt or len(errors) < _FEWEST_TO_CHOOSE:
                 self.kept_epoch = len(self)
                 self.kept_weights = {name: value.clone() for name, value in trainer.network.weights().items()}
         if time.monotonic() >= self._next_checkpoint:
