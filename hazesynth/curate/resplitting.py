@@ -52,7 +52,8 @@ class _Resplitter:
             original = originals[row["parent"]][row["parent_key"]] | {key: row[key] for key in _IDENTITY}
             tokens += identities(dataset, [original])
         self._frame = linked(map(frame_tokens, tokens))
-        self._group = linked(tokens)
+        # Within one set, a frame in two groups is a stray copy, such as a camera's "offline" picture.
+        self._group = linked(tokens if len(datasets) > 1 else (own - frame_tokens(own) for own in tokens))
 
     def split(self, by: str, test_share: float | None) -> None:
         """Split every row anew, by "group", by "image" or into "none"."""
@@ -159,9 +160,10 @@ def _cut_anew(rows: list[Row], frames: list[int]) -> Timeline:
         place.setdefault(number, rank[key])
     timeline = Timeline([place[number] for number in view])
 
-    first_moment = min(row["frame"] for row in rows)
+    free_numbers = sorted({row["frame"] for row in rows})  # no other source's moments are among these
     origins: dict[str, str] = {}
     for row, block, moment in zip(rows, timeline.blocks(_BLOCKS), timeline.rank.tolist(), strict=True):
-        row["group"], row["origin"] = f"{block}-merged", origins.setdefault(block, row["frame_id"])
-        row["moment"] = first_moment + moment
+        row["group"] = f"{block}-merged"
+        row["origin"] = origins.setdefault(block, row["frame_id"])
+        row["moment"] = free_numbers[moment]
     return timeline

@@ -100,3 +100,9 @@ def test_a_later_batch_from_the_same_cameras_is_known_by_its_pixels(tmp_path, wr
     assert early.split("test")[0]["group"] != late.split("test")[0]["group"]
     merged = subset_dataset([early.path, late.path, unrelated.path], tmp_path / "all")
     assert len({row["origin"] for row in merged.samples}) == 6 and not audit_dataset(merged).findings
+
+
+def test_one_picture_in_every_camera_does_not_make_them_one(build, tmp_path):
+    whole = build("whole", cameras("abc") | {f"{name}/offline": 99 for name in "abc"}, **{"split.by": "none"})
+    cut = subset_dataset(whole.path, tmp_path / "cut", split="group")
+    assert len(cut.split("test")) == 6 and not audit_dataset(cut).findings
