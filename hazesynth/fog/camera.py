@@ -13,7 +13,8 @@ from ..errors import InputError
 from .light import to_linear, to_srgb, to_srgb_uint8
 from .limits import check_limits
 
-_QUANTILE_BITS = 12
+QUANTILE_BITS = 12
+MULTIPLIER, INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)  # Knuth's MMIX generator
 _READ_NOISE = 0.01  # the light level whose shot noise equals the read noise
 
 
@@ -41,28 +42,35 @@ class Camera:
         if self.blur:
             image = cv2.GaussianBlur(image, (0, 0), self.blur)
         if self.noise:
-            seed = np.random.default_rng(rng).integers(2**64, dtype=np.uint64)
-            spread = _noise_by_grey() * np.float32(self.noise)
-            image = _add_noise(image.reshape(-1, 3), spread, _normal_quantiles(), seed).reshape(image.shape)
-        if self.jpeg:
-            quality = [cv2.IMWRITE_JPEG_QUALITY, max(1, round(self.jpeg))]
-            written, encoded = cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), quality)
-            if not written:
-                raise InputError(f"JPEG cannot hold an image of {image.shape[1]}×{image.shape[0]} pixels")
-            image = np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB))
-        return image
+            seed = noise_seed(np.random.default_rng(rng))
+            spread = noise_by_grey() * np.float32(self.noise)
+            image = _add_noise(image.reshape(-1, 3), spread, normal_quantiles(), seed).reshape(image.shape)
+        return as_jpeg(image, self.jpeg) if self.jpeg else image
+
+
+def as_jpeg(image: np.ndarray, quality: float) -> np.ndarray:
+    """An RGB uint8 image after a round trip through JPEG."""
+    settings = [cv2.IMWRITE_JPEG_QUALITY, max(1, round(quality))]
+    written, encoded = cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), settings)
+    if not written:
+        raise InputError(f"JPEG cannot hold an image of {image.shape[1]}×{image.shape[0]} pixels")
+    return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB))
+
+
+def noise_seed(rng: np.random.Generator) -> np.uint64:
+    return rng.integers(2**64, dtype=np.uint64)
 
 
 @cache
-def _noise_by_grey() -> np.ndarray:
+def noise_by_grey() -> np.ndarray:
     light = to_linear(np.arange(256) / 255)
     spread = to_srgb(light + 0.01 * np.sqrt(light + _READ_NOISE)) - to_srgb(light)
     return (spread / spread[128]).astype(np.float32)
 
 
 @cache
-def _normal_quantiles() -> np.ndarray:
-    count = 2**_QUANTILE_BITS
+def normal_quantiles() -> np.ndarray:
+    count = 2**QUANTILE_BITS
     return np.array([NormalDist().inv_cdf((rank + 0.5) / count) for rank in range(count)], np.float32)
 
 
@@ -72,9 +80,9 @@ def _add_noise(pixels: np.ndarray, spread: np.ndarray, quantiles: np.ndarray, st
     out = np.empty_like(pixels)
     mask = np.uint64(len(quantiles) - 1)
     for i in range(len(pixels)):
-        state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+        state = state * MULTIPLIER + INCREMENT
         for channel in range(3):
             grey = pixels[i, channel]
-            normal = quantiles[(state >> np.uint64(64 - _QUANTILE_BITS * (channel + 1))) & mask]
+            normal = quantiles[(state >> np.uint64(64 - QUANTILE_BITS * (channel + 1))) & mask]
             out[i, channel] = min(max(np.int32(grey + spread[grey] * normal + np.float32(0.5)), 0), 255)
     return out

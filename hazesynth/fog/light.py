@@ -6,21 +6,41 @@ import cv2
 import numpy as np
 
 from .._runtime.jit import kernel
+from .arrays import Array, namespace, on_host
 
+_TOE = 0.0031308  # below it, sRGB is linear
 _STEPS = 16383  # fine enough that every grey level survives the round trip
 _ESTIMATE_SIDE = 120
 
 
-def to_linear(encoded: np.ndarray) -> np.ndarray:
-    """Linear light in 0–1, from sRGB as uint8 or as floats in 0–1."""
+def to_linear(encoded: Array) -> Array:
+    """Linear light, from sRGB as floats in 0–1 or as a uint8 array."""
     if encoded.dtype == np.uint8:
         return _look_up(encoded.reshape(-1), _decoding_table()).reshape(encoded.shape)
-    return np.where(encoded <= 0.04045, encoded / 12.92, ((np.abs(encoded) + 0.055) / 1.055) ** 2.4)
+    return namespace(encoded).where(encoded <= 0.04045, encoded / 12.92, ((abs(encoded) + 0.055) / 1.055) ** 2.4)
 
 
-def to_srgb(linear: np.ndarray) -> np.ndarray:
+def to_srgb(linear: Array) -> Array:
     """sRGB as floats in 0–1."""
-    return np.where(linear <= 0.0031308, linear * 12.92, 1.055 * np.abs(linear) ** (1 / 2.4) - 0.055)
+    curve = 1.055 * linear.clip(_TOE, None) ** (1 / 2.4) - 0.055
+    return namespace(linear).where(linear <= _TOE, linear * 12.92, curve)
+
+
+def luminance(images: Array) -> Array:
+    """N×1×H×W, from N×3×H×W."""
+    return 0.2126 * images[:, :1] + 0.7152 * images[:, 1:2] + 0.0722 * images[:, 2:]
+
+
+def tinted(colour: np.ndarray, tint: float | np.ndarray) -> np.ndarray:
+    """Greys or RGB colours, turned blue by a tint above 0 and yellow by one below."""
+    return colour * np.array([1 - np.maximum(tint, 0), 1 - abs(tint) / 2, 1 + np.minimum(tint, 0)]).T
+
+
+def as_pixels(images: Array) -> np.ndarray:
+    """Uint8 N×H×W×3 on the host, from N×3×H×W in 0–1."""
+    xp = namespace(images)
+    planes = on_host(xp.asarray((255 * images + 0.5).clip(0, 255), dtype=xp.uint8))
+    return np.array([cv2.merge(list(image)) for image in planes])
 
 
 def to_srgb_uint8(linear: np.ndarray) -> np.ndarray:

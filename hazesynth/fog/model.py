@@ -9,16 +9,15 @@ from numpy.typing import ArrayLike
 
 from .._runtime.seeds import Rng
 from ..errors import InputError
-from .geometry import Intrinsics, path_length, smooth_noise
+from .geometry import Intrinsics, path_length, smooth_noise, snapped_to_edges
 from .holes import fill_holes
-from .light import estimate_airlight, to_linear, to_srgb, to_srgb_uint8
+from .light import estimate_airlight, tinted, to_linear, to_srgb, to_srgb_uint8
 from .limits import check_limit, check_limits
 from .scattering import blend, transmission_of
 
 Airlight = float | Sequence[float] | np.ndarray | Literal["estimated", "sky"]
 
 _BRIGHTEST_FLOAT = 8  # leaves room for highlights, and still catches floats in 0–255
-_EDGE_RADIUS = 1 / 60  # of the shorter side
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,17 +91,15 @@ class Fog:
             depth = _without_holes(image, depth)
             transmission, _ = transmission_of(self._path(depth, density, intrinsics), self.beta)
         if self.edge_aware:
-            transmission = _snapped_to_edges(image, transmission)
+            transmission = snapped_to_edges(_as_uint8(image), transmission)
         return transmission.astype(depth.dtype, copy=False), depth
 
     def _path(self, depth: np.ndarray, density: np.ndarray | None, intrinsics: Intrinsics | None) -> np.ndarray:
         """The distance through fog of extinction `beta` that dims each ray as much as this fog does."""
         path = depth
         if self.along_ray or self.layer_height:
-            if intrinsics is None:
-                raise InputError("along_ray and layer_height need the camera's intrinsics: fx, fy, cx and cy")
             path = path.astype(np.float32, copy=False)
-            path = path_length(path, Intrinsics(*intrinsics), along_ray=self.along_ray, layer_height=self.layer_height)
+            path = path_length(path, intrinsics, along_ray=self.along_ray, layer_height=self.layer_height)
         if density is not None:
             path = (density * path).astype(np.float32, copy=False)
         return path
@@ -119,7 +116,7 @@ class Fog:
                 raise InputError(f"airlight must be one number or three, not {self.airlight}")
             for channel in colour.flat:
                 check_limit("airlight", channel)
-        return colour * np.array([1 - max(self.tint, 0), 1 - abs(self.tint) / 2, 1 + min(self.tint, 0)])
+        return tinted(colour, self.tint)
 
 
 def add_fog(image: np.ndarray, depth: ArrayLike, beta: float, airlight: Airlight = 1.0) -> np.ndarray:
@@ -169,12 +166,3 @@ def _without_holes(image: np.ndarray, depth: np.ndarray) -> np.ndarray:
     if not depth.any():  # nothing to fill from: no distance, so no fog
         return depth
     return np.where(depth > 0, depth, fill_holes(_as_uint8(image), depth))
-
-
-def _snapped_to_edges(image: np.ndarray, transmission: np.ndarray) -> np.ndarray:
-    from ..imaging.filters import fast_guided_filter
-
-    guide = _as_uint8(image)
-    radius = max(2, round(min(transmission.shape) * _EDGE_RADIUS))
-    snapped = fast_guided_filter(guide, transmission.astype(np.float32, copy=False), radius, 1e-3, radius / 2)
-    return snapped.clip(0, 1, out=snapped)

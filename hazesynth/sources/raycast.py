@@ -20,6 +20,10 @@ class Box(NamedTuple):
     texture: int
 
 
+def random_colour(rng: np.random.Generator, darkest: float, brightest: float, variety: float) -> tuple[float, ...]:
+    return tuple(np.clip(rng.uniform(darkest, brightest) + rng.uniform(-variety, variety, 3), 0.02, 1))
+
+
 def cast_rays(
     boxes: Sequence[Box], eye: Sequence[float], yaw: float, camera: Intrinsics, width: int, height: int
 ) -> tuple[np.ndarray, np.ndarray]:
