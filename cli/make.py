@@ -88,7 +88,7 @@ def make_cap(photos: Path, **options: Any) -> Result:
     "--recipe",
     required=True,
     metavar="NAME|FILE",
-    help="indf, cap, exfrida, frosi, highway, dcpdn, reside-ots, hazerd, a .toml or a manifest.",
+    help="outdoor, outdoor-clear, indf, cap, exfrida, frosi, highway, dcpdn, reside-ots, hazerd, a .toml or manifest.",
 )
 @click.option("--out", type=PATH, help="The dataset's folder.")
 @click.option(
@@ -117,7 +117,7 @@ def make(source: Path, recipe: str, preview: Path | None, **options: Any) -> Res
     """Build a dataset from any SOURCE by a recipe.
 
     SOURCE is the NYU .mat, a folder of images with depth (FRIDA, KITTI, Cityscapes, or paired by name),
-    builtin:rooms or builtin:roads.
+    builtin:rooms, builtin:roads or builtin:landscapes. The recipe outdoor-clear takes clear photos with no depth.
     """
     if preview:
         from hazesynth.recipes.preview import save_preview

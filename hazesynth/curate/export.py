@@ -17,7 +17,7 @@ from .._runtime.parallel import Progress, Workers, map_in_order, silent
 from ..dataset.layout import SPLITS, Row
 from ..dataset.reader import Dataset, open_dataset
 from ..errors import InputError
-from ..recipes.render import transmission_used
+from ..fog.single import transmission_used
 
 _FOLDERS = {"dehaze": ("hazy", "clear", "transmission"), "imagefolder": ("",)}
 

@@ -10,7 +10,8 @@ from .parameters import Parameters
 
 _TEXTURE_RADIUS = 1 / 70  # of the shorter side: lane marks and leaves are thinner, and patches of sun wider
 _SHADE_RANGE = (0.04, 0.16)  # of the bright level
-_SUN_REMOVED = 0.85  # of the logarithm of its brightness over the shade's; the rest is taken for paler surfaces
+_SUN_REMOVED = 0.65  # of the logarithm of its brightness over the shade's; the rest is taken for paler surfaces
+_SHADE_REMOVED = 0.35  # even the shade was lit by sunlit walls and ground
 _CLOUD_OCTAVES = (2, 4, 8, 16)
 _DUSK_STOPS = (5.0, 4.6, 3.9)  # red fades first
 _MOST_LAMPS = int(LIMITS["lamps"][1])
@@ -35,7 +36,7 @@ def overcast(radiance: Array, sky: Array, bright: Array, parameters: Parameters)
     lowest, highest = (share * bright for share in _SHADE_RANGE)
     shade = xp.minimum(xp.maximum(quantile(grey, 0.15), lowest), highest)
     lit = opening(grey, max(1, round(min(grey.shape[2:]) * _TEXTURE_RADIUS)))
-    dimming = (shade / xp.maximum(lit, shade)) ** (_SUN_REMOVED * cover)
+    dimming = (shade / xp.maximum(lit, shade)) ** (_SUN_REMOVED * cover) * (1 - _SHADE_REMOVED * cover)
     # Colours pale a little, since sun and blue shade give way to one white light.
     greying = xp.where(sky, cover, 0.3 * cover)
     grey = xp.where(sky, bright * _clouds(grey, parameters), grey)

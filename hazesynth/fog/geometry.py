@@ -33,7 +33,9 @@ def check_intrinsics(intrinsics: Intrinsics | None) -> Intrinsics:
     return intrinsics
 
 
-def path_length(depth: np.ndarray, intrinsics: Intrinsics | None, *, along_ray: bool, layer_height: float) -> np.ndarray:
+def path_length(
+    depth: np.ndarray, intrinsics: Intrinsics | None, *, along_ray: bool, layer_height: float
+) -> np.ndarray:
     """The distance through fog as dense as it is at the camera, from float32 depth along the optical axis.
 
     With a `layer_height`, density falls by a factor e for each such rise above a level camera.
@@ -52,7 +54,11 @@ def smooth_noise(shape: tuple[int, ...], rng: np.random.Generator, centre: float
 
 
 def noise_grid(
-    shape: tuple[int, ...], rng: np.random.Generator, centre: float, swing: float, octaves: tuple[int, ...] = _NOISE_OCTAVES
+    shape: tuple[int, ...],
+    rng: np.random.Generator,
+    centre: float,
+    swing: float,
+    octaves: tuple[int, ...] = _NOISE_OCTAVES,
 ) -> np.ndarray:
     """`smooth_noise` before it is enlarged to `shape`."""
     height, width = shape[:2]

@@ -5,11 +5,12 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from .arrays import Array, beside, blur, namespace, positions
+from .arrays import Array, beside, blur, namespace, positions, quantile
 from .camera import INCREMENT, MULTIPLIER, QUANTILE_BITS, as_jpeg, noise_by_grey, noise_seed, normal_quantiles
 from .light import as_pixels, luminance, to_linear, to_srgb
 from .parameters import Parameters
 
+_GREATEST_STRETCH = 2.5
 _DUSK_UNDEREXPOSURE = 0.55  # cameras run out of gain, so the darkest dusk stays this much darker
 
 
@@ -34,6 +35,11 @@ def develop(radiance: Array, parameters: Parameters) -> Array:
 def finish(images: Array, parameters: Parameters) -> Array:
     """What a camera's software does to sRGB in 0–1."""
     xp = namespace(images)
+    if "auto_contrast" in parameters:
+        grey, strength = luminance(images[..., ::2, ::2]), parameters["auto_contrast"]
+        black, white = strength * quantile(grey, 0.005), 1 - strength * (1 - quantile(grey, 0.995))
+        spare = (1 / _GREATEST_STRETCH - (white - black)).clip(0, None)
+        images = ((images - black + spare / 2) / (white - black + spare)).clip(0, 1)
     if "gamma" in parameters:
         images = images ** xp.where(parameters["gamma"] > 0, parameters["gamma"], 1.0)
     if "saturation" in parameters:

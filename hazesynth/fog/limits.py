@@ -23,6 +23,7 @@ LIMITS = {
     "vignetting": (0, 1),
     "white_balance": (-3, 3),
     "auto_exposure": (0, 1),
+    "auto_contrast": (0, 1),
     "gamma": (0, 5),
     "saturation": (-1, 2),
     "sharpening": (0, 5),

@@ -15,6 +15,7 @@ from ..errors import InputError
 from ..fog.limits import check_limit
 
 _FORMS = ("range", "edges", "choose", "each")
+_ALWAYS_ON = ("beta", "visibility", "airlight")
 _Points = Annotated[list[Number], Field(min_length=1, max_length=MAX_LEVELS)]
 
 
@@ -27,6 +28,7 @@ class _DrawTable(Model):
     each: _Points | None = None
     bins: Annotated[Whole, Field(ge=1, le=MAX_LEVELS)] = 1
     scale: Annotated[str, one_of("linear", "log")] = "linear"
+    chance: Annotated[Number, Field(gt=0, le=1)] = 1
 
 
 def parse_colour(channels: Sequence[Any]) -> list[float]:
@@ -51,6 +53,7 @@ class Draw:
     log: bool = False
     balanced: bool = True  # every interval or value gets an equal share of each split
     each: bool = False  # every frame gets every value
+    chance: float = 1  # the share of samples that get a value; the others get 0, which turns a part off
     spec: Any = field(default=None, compare=False)  # as the recipe wrote it, for the manifest
 
     @classmethod
@@ -65,6 +68,8 @@ class Draw:
         if len(forms) != 1 or ("bins" in spec and forms != ["range"]):
             raise InputError("give one of range (with or without bins), edges, choose and each")
         (form,) = forms
+        if "chance" in spec and (form == "each" or name in _ALWAYS_ON):
+            raise InputError("chance is for parts that can be off, and does not go with each")
         points, log = spec[form], table.scale == "log"
         if form == "range" and len(points) != 2:
             raise InputError(f"range takes a list of 2 numbers, not {points}")
@@ -75,13 +80,13 @@ class Draw:
         if log and min(points) <= 0:
             raise InputError("a log scale needs numbers above 0")
         if form in ("choose", "each"):
-            return cls(values=tuple(sorted(points)), log=log, each=form == "each", spec=spec)
+            return cls(values=tuple(sorted(points)), log=log, each=form == "each", chance=table.chance, spec=spec)
         if len(points) < 2 or any(low >= high for low, high in pairwise(points)):
             raise InputError(f"{form} must ascend, as in [0.5, 2]")
         if form == "range":
             spaced = (np.geomspace if log else np.linspace)(points[0], points[1], table.bins + 1)
             points = [float(f"{edge:.12g}") for edge in spaced]
-        return cls(edges=tuple(points), log=log, balanced=len(points) > 2, spec=spec)
+        return cls(edges=tuple(points), log=log, balanced=len(points) > 2, chance=table.chance, spec=spec)
 
     @property
     def bins(self) -> int:
@@ -101,6 +106,9 @@ class Draw:
 
     def at(self, shares: np.ndarray) -> np.ndarray:
         """The value at each share, in 0–1, of the way through the bins."""
+        return np.where(shares <= self.chance, self._within_bins(np.minimum(shares / self.chance, 1)), 0)
+
+    def _within_bins(self, shares: np.ndarray) -> np.ndarray:
         position = shares * self.bins
         index = np.minimum(position.astype(np.intp), self.bins - 1)
         if self.values:

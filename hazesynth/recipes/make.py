@@ -35,7 +35,7 @@ def make_dataset(
     """Build a dataset, or finish an interrupted build of the same one.
 
     Args:
-        source: NYU's .mat, a folder of images with depth, "builtin:rooms", "builtin:roads", or a `Source`.
+        source: NYU's .mat, a folder of images with depth, "builtin:" and rooms, roads or landscapes, or a `Source`.
         recipe: A built-in name, a .toml file, a manifest.json or a table.
         out: A new or empty folder.
         settings: Overrides the recipe's keys, as in {"frames": 50, "split.by": "image"}.
@@ -52,7 +52,7 @@ def make_dataset(
     plan = plan_samples(frames, recipe, seed, workers=workers, progress=progress, note=note)
     used = dict.fromkeys(row["frame"] for row in plan.rows)
     refuse_damaged_files([path for frame in used for path in frames.image_files(frame)], progress)
-    depth_for_each = "frame" if recipe.truth else None
+    depth_for_each = "frame" if recipe.truth and recipe.needs_depth else None
     description = {
         "recipe": recipe.updated(_LOCAL_PATHS).sections(),
         "seed": seed,
@@ -82,9 +82,12 @@ def prepare(
     """The opened source, and the recipe with its overrides and with counts that fit the source."""
     base = load_recipe(recipe)
     recipe = base.updated(settings or {})
-    frames = open_source(source, recipe.source, need_depth=recipe.depth.map != "random")
+    frames = open_source(source, recipe.source, need_depth=recipe.needs_depth)
     for line in frames.notes:
         note(line)
+    if recipe.truth and "crop" in recipe.draws:
+        note("The images are not cropped, so that they line up with their truth.")
+        recipe = recipe.updated({"camera.crop": None})
     given = [key for key, value in dotted_keys(settings or {}).items() if value is not None]
     return frames, recipe.updated(_scaled_counts(base, recipe, given, frames, note))
 

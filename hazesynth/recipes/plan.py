@@ -60,7 +60,8 @@ def plan_samples(
             columns[name] = _draw_column(draw, is_test, depth, rng)
     columns |= labels_of(columns[recipe.density], recipe, levels)
     columns |= {"frame": frames, "seed": rng.integers(_SEEDS, size=len(frames))}
-    refuse_useless_fog(survey, columns, source, recipe)
+    if not recipe.fog.clear_beyond:
+        refuse_useless_fog(survey, columns, source, recipe)
     if survey.summary:
         note(f"Depth: {survey.summary}.")
 
@@ -107,25 +108,34 @@ def _identify(source: Source, frames: list[int]) -> list[Row]:
     return [{"frame_id": source.frame_id(frame), "origin": source.origin(frame)} for frame in frames]
 
 
-def draw_row(recipe: Recipe, levels: Levels | None, rng: np.random.Generator, density: float | None = None) -> Row:
-    """One row on its own, outside any plan, with the given density or a random one."""
-    columns = {name: draw.at(rng.random(1)) for name, draw in recipe.draws.items()}
+def draw_columns(
+    recipe: Recipe, levels: Levels | None, count: int, rng: np.random.Generator, density: float | None = None
+) -> dict[str, np.ndarray]:
+    """The parameters and labels of `count` samples outside any plan, with the given density or random ones."""
+    columns = {name: draw.at(rng.random(count)) for name, draw in recipe.draws.items()}
     if density is not None:
-        columns[recipe.density] = np.array([density])
-    columns |= labels_of(columns[recipe.density], recipe, levels) | {"seed": rng.integers(_SEEDS, size=1)}
-    return {name: column.item() for name, column in columns.items()}
+        columns[recipe.density] = np.full(count, density)
+    return columns | labels_of(columns[recipe.density], recipe, levels) | {"seed": rng.integers(_SEEDS, size=count)}
+
+
+def draw_row(recipe: Recipe, levels: Levels | None, rng: np.random.Generator, density: float | None = None) -> Row:
+    """One row of `draw_columns`."""
+    return {name: column.item() for name, column in draw_columns(recipe, levels, 1, rng, density).items()}
 
 
 def labels_of(density: np.ndarray, recipe: Recipe, levels: Levels | None) -> dict[str, np.ndarray]:
     """The columns that follow from the drawn density."""
     beta = density if recipe.density == "beta" else beta_for(1, recipe.fog.contrast) / density
-    return {"beta": beta} | ({"level": levels.of(density)} if levels else {})
+    labels = {"beta": beta} | ({"level": levels.of(density)} if levels else {})
+    return labels | {"bound": np.full(len(beta), ">")} if recipe.fog.clear_beyond else labels
 
 
 def beta_unit_of(depth_unit: str | None, recipe: Recipe) -> str:
     """What β is per, given the source's depth and the recipe's scale."""
     scale = recipe.depth.scale
-    if recipe.depth.map == "random":
+    if recipe.fog.clear_beyond:
+        unit = PER_METRE
+    elif recipe.depth.map == "random":
         unit = "per unit of random depth"
     elif depth_unit == "relative" and scale != "frame-max":
         raise InputError("relative depth has no metres; use --depth-scale frame-max, with β")
@@ -142,7 +152,8 @@ def beta_unit_of(depth_unit: str | None, recipe: Recipe) -> str:
 
 
 def levels_of(recipe: Recipe, beta_unit: str) -> Levels | None:
-    edges = recipe.draws[recipe.density].level_edges()
+    draw = getattr(recipe.fog, recipe.density)  # clear photos keep the levels of the fog that they go with
+    edges = draw and draw.level_edges()
     if edges is None:
         return None
     if recipe.density == "beta":

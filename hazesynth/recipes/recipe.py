@@ -64,10 +64,22 @@ class FogSettings(Model):
     patchiness: Drawn | None = None
     cloudiness: Drawn | None = None
     layer_height: Drawn | None = None
+    sky_distance: Drawn | None = None
+    airlight_ratio: Drawn | None = None
+    airlight_gradient: Drawn | None = None
+    glow: Drawn | None = None
+    clear_beyond: Positive | None = None
     contrast: Share = DEFAULT_CONTRAST
     linear_light: Flag = False
     edge_aware: Flag = False
     along_ray: Annotated[bool | Literal["if-known"], _word_or(Flag, "if-known")] = False
+
+
+class LightSettings(Model):
+    overcast: Drawn | None = None
+    sun_path: Drawn | None = None
+    dusk: Drawn | None = None
+    lamps: Drawn | None = None
 
 
 class CameraSettings(Model):
@@ -75,6 +87,16 @@ class CameraSettings(Model):
     blur: Drawn | None = None
     noise: Drawn | None = None
     jpeg: Drawn | None = None
+    crop: Drawn | None = None
+    flare: Drawn | None = None
+    vignetting: Drawn | None = None
+    white_balance: Drawn | None = None
+    auto_exposure: Drawn | None = None
+    auto_contrast: Drawn | None = None
+    gamma: Drawn | None = None
+    saturation: Drawn | None = None
+    sharpening: Drawn | None = None
+    caption: Drawn | None = None
 
 
 class Recipe(Model):
@@ -89,13 +111,31 @@ class Recipe(Model):
     split: SplitSettings = Field(default_factory=SplitSettings)
     depth: DepthSettings = Field(default_factory=DepthSettings)
     fog: FogSettings = Field(default_factory=FogSettings)
+    light: LightSettings = Field(default_factory=LightSettings)
     camera: CameraSettings = Field(default_factory=CameraSettings)
     seed: Annotated[Whole, Field(ge=0, exclude=True)] = 0  # a manifest's own, so that it rebuilds its set
 
     @cached_property
     def draws(self) -> dict[str, Draw]:
         """Each quantity that is a number in every sample, by its column's name."""
-        return {name: value for name, value in (*self.fog, *self.camera) if isinstance(value, Draw)}
+        parts = dict((*self.fog, *self.camera, *self.light))
+        if bound := self.fog.clear_beyond:  # without depth there is no air, and no telling the sky from the ground
+            parts = {
+                "visibility": Draw(values=(bound,)),
+                **dict(self.camera),
+                "dusk": self.light.dusk,
+                "lamps": self.light.lamps,
+            }
+        return {name: value for name, value in parts.items() if isinstance(value, Draw)}
+
+    @property
+    def needs_depth(self) -> bool:
+        return self.depth.map != "random" and not self.fog.clear_beyond
+
+    @property
+    def fixed_airlight(self) -> Any:
+        """The colour or the word that stands for the airlight, or None if it is drawn."""
+        return None if isinstance(self.fog.airlight, Draw) or self.fog.clear_beyond else self.fog.airlight
 
     @property
     def density(self) -> str:

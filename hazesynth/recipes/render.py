@@ -1,8 +1,7 @@
 """The renderer: a pure function of a frame and a row of the plan."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
-from typing import cast
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,15 +9,14 @@ from .._io.png import encode_png
 from ..dataset.depth_png import TOP_CODE, encode_depth
 from ..dataset.layout import Row
 from ..dataset.writer import Sample, Truth
-from ..fog.camera import Camera
 from ..fog.geometry import Intrinsics
-from ..fog.model import Airlight, Fog
+from ..fog.single import fog_image
 from ..sources.base import Frame, Source, thinned
 from .depth import depth_quantiles, random_depth_codes, scaled_depth
 from .recipe import Recipe
 
-_CAMERA_PARTS = [field.name for field in fields(Camera)]
-_FOG_PARTS = [field.name for field in fields(Fog) if field.name not in ("beta", "airlight")]
+_NO_AIR = {"beta": 0.0, "airlight": 1.0}
+_PHOTO_DEPTH = 60  # metres; all that it settles in a clear photo is the size of its lamps
 
 
 @dataclass(frozen=True)
@@ -39,7 +37,7 @@ class Renderer:
                 measured |= columns
             yield Truth(files)
         for row in rows:
-            image, row, codes = render(frame, row | measured, self.recipe)
+            image, row, codes = render(*_cropped(frame, row | measured), self.recipe)
             files = {"hazy.png": encode_png(image)}
             if codes is not None:
                 files["depth.png"], row["depth_step"] = encode_png(codes), 1 / TOP_CODE
@@ -48,6 +46,8 @@ class Renderer:
 
 def prepare_frame(frame: Frame, recipe: Recipe, seed: int) -> tuple[Frame, Row]:
     """The frame with the depth that the fog will see, and the columns that its samples share."""
+    if recipe.fog.clear_beyond:
+        return frame._replace(depth=None), {}
     shared: Row = {name: 1 for name in ("linear_light", "edge_aware", "along_ray") if getattr(recipe.fog, name)}
     if frame.intrinsics and ("along_ray" in shared or "layer_height" in recipe.draws):
         shared |= dict(zip(Intrinsics._fields, map(float, frame.intrinsics), strict=True))
@@ -62,33 +62,37 @@ def prepare_frame(frame: Frame, recipe: Recipe, seed: int) -> tuple[Frame, Row]:
 
 def render(frame: Frame, row: Row, recipe: Recipe) -> tuple[np.ndarray, Row, np.ndarray | None]:
     """The foggy image, its completed row, and the codes of the depth if that was drawn for this sample."""
-    rng, depth, codes = np.random.default_rng(row["seed"]), frame.depth, None
+    depth, codes = frame.depth, None
+    if recipe.fog.clear_beyond:
+        depth = np.full(frame.image.shape[:2], _PHOTO_DEPTH, np.float32)
+        return fog_image(frame.image, depth, row | _NO_AIR)[0], row, None
     if depth is None:
         codes = random_depth_codes(frame.image.shape[:2], recipe, row["seed"])
         depth = codes * np.float32(1 / TOP_CODE)
-    fog = _fog_of(row, row["airlight"] if "airlight" in recipe.draws else cast(Airlight, recipe.fog.airlight))
-    image = fog.apply(frame.image, depth, rng, intrinsics=_intrinsics_of(row))
-    if "airlight" not in recipe.draws or fog.tint:
-        red, green, blue = fog.airlight_in(frame.image, depth).tolist()
+    image, airlight = fog_image(frame.image, depth, row, recipe.fixed_airlight)
+    if airlight is not None:
+        red, green, blue = airlight.tolist()
         row = row | {"airlight": (red + green + blue) / 3, "airlight_r": red, "airlight_g": green, "airlight_b": blue}
-    camera = Camera(**{name: row[name] for name in _CAMERA_PARTS if name in row})
-    return camera.apply(image, rng), row, codes
+    return image, row, codes
 
 
-def transmission_used(row: Row, depth: np.ndarray, clear: np.ndarray) -> np.ndarray:
-    """The transmission map behind a stored sample, made again from its row and its truth."""
-    return _fog_of(row, 1.0).transmission(clear, depth, row["seed"], intrinsics=_intrinsics_of(row))
+def _cropped(frame: Frame, row: Row) -> tuple[Frame, Row]:
+    """A random window of the frame, with the share `crop` of each side cut away, and the row with its camera."""
+    if not row.get("crop"):
+        return frame, row
+    size = np.array(frame.image.shape[:2])
+    height, width = kept = np.ceil(size * (1 - row["crop"])).astype(int)
+    down, across = np.random.default_rng([row["seed"], 2]).random(2)
+    # Windows lean toward the near ground, which is all that dense fog leaves to see.
+    top, left = np.rint((size - kept) * [np.sqrt(down), across]).astype(int).tolist()
+    window = np.s_[top : top + height, left : left + width]
+    if "fx" in row:
+        row = row | {"cx": row["cx"] - left, "cy": row["cy"] - top}
+    return Frame(frame.image[window], None if frame.depth is None else frame.depth[window]), row
 
 
 def is_plain(recipe: Recipe) -> bool:
     """Whether samples are exactly H = J·t + A·(1 − t), with t = exp(−β·d) and the grey A of their row."""
-    settings = recipe.fog.model_dump() | recipe.camera.model_dump()
-    return "airlight" in recipe.draws and not any(settings[name] for name in _FOG_PARTS + _CAMERA_PARTS)
-
-
-def _fog_of(row: Row, airlight: Airlight) -> Fog:
-    return Fog(beta=row["beta"], airlight=airlight, **{name: row[name] for name in _FOG_PARTS if row.get(name)})
-
-
-def _intrinsics_of(row: Row) -> Intrinsics | None:
-    return Intrinsics(*(row[name] for name in Intrinsics._fields)) if row.get("fx") else None
+    settings = recipe.fog.model_dump() | recipe.light.model_dump() | recipe.camera.model_dump()
+    parts = settings.keys() - {"beta", "visibility", "airlight", "contrast"}
+    return "airlight" in recipe.draws and not any(settings[name] for name in parts)

@@ -35,7 +35,7 @@ def survey_depth(source: Source, recipe: Recipe, frames: np.ndarray, *, workers:
     found = np.full((len(source), 6), np.nan)
     if recipe.depth.map == "random":
         found[:, :3] = NEAR_SHARE, 0.5, _FAR_SHARE
-    else:
+    elif recipe.needs_depth:
         batches = [frames[start : start + _FRAMES_A_TASK].tolist() for start in range(0, len(frames), _FRAMES_A_TASK)]
         measure = partial(_measure, source, recipe)
         results = map_in_order(measure, batches, workers=workers, stage="Planning", progress=progress)

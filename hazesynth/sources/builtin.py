@@ -20,7 +20,9 @@ class BuiltinSource(Source):
 
     def __init__(self, name: str) -> None:
         if name not in _PLACES:
-            raise InputError(f"builtin:{name}: the built-in scenes are builtin:rooms, builtin:roads and builtin:landscapes")
+            raise InputError(
+                f"builtin:{name}: the built-in scenes are builtin:rooms, builtin:roads and builtin:landscapes"
+            )
         self.kind, self.path, self.files = f"builtin:{name}", Path(f"builtin:{name}"), []
         self._indoors = name == "rooms"
         count = _VIEWS_A_PLACE * _PLACES[name]
@@ -67,7 +69,9 @@ def _room(rng: np.random.Generator) -> list[Box]:
         boxes.append(Box((x - wide, 0, z), (x + wide, tall, z + deep), random_colour(rng, 0.05, 0.7, 0.22), PLAIN))
     for _ in range(rng.integers(2, 5)):  # pictures
         x, y, (wide, tall) = rng.uniform(-half, half), rng.uniform(1.1, 1.7), rng.uniform(0.2, 0.6, 2)
-        boxes.append(Box((x - wide, y, back - 0.04), (x + wide, y + tall, back), random_colour(rng, 0.1, 0.6, 0.35), FOLIAGE))
+        boxes.append(
+            Box((x - wide, y, back - 0.04), (x + wide, y + tall, back), random_colour(rng, 0.1, 0.6, 0.35), FOLIAGE)
+        )
     return boxes
 
 

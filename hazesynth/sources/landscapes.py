@@ -13,7 +13,7 @@ _TREES = 160
 
 def landscape(place: np.random.Generator, moment: np.random.Generator, width: int, height: int) -> Frame:
     """A view from beside a road or from high above the plain. `place` draws the land, and `moment` the view of it."""
-    by_road = place.random() < 0.55
+    by_road = place.random() < 0.6
     plain = _log_uniform(place, 60, 2500) if by_road else _log_uniform(place, 600, 6000)
     land = Land(
         offset=place.uniform(0, 256),
@@ -24,9 +24,9 @@ def landscape(place: np.random.Generator, moment: np.random.Generator, width: in
         field=_FIELDS[place.integers(len(_FIELDS))],
         forest=tuple(np.array([0.17, 0.23, 0.15]) + place.uniform(-0.025, 0.025, 3)),
     )
-    eye = moment.uniform(-3, 3), _log_uniform(place, *((1.5, 8) if by_road else (15, 70))), moment.uniform(0, 30)
+    eye = moment.uniform(-3, 3), _log_uniform(place, *((1.4, 6) if by_road else (7, 45))), moment.uniform(0, 30)
     focal = width * moment.uniform(0.7, 1.3)
-    camera = Intrinsics(focal, focal, (width - 1) / 2, height * moment.uniform(0.3, 0.72))
+    camera = Intrinsics(focal, focal, (width - 1) / 2, height * moment.uniform(0.3, 0.66))
     view = View(eye, moment.uniform(-0.45, 0.45), camera, width, height)
 
     depth = land_depth(land, view)

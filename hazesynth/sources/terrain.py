@@ -105,7 +105,12 @@ def paint_sky(view: View, offset: float, cloudiness: float) -> np.ndarray:
 
 
 def plant_tree(
-    image: np.ndarray, depth: np.ndarray, view: View, foot: Sequence[float], colour: np.ndarray, rng: np.random.Generator
+    image: np.ndarray,
+    depth: np.ndarray,
+    view: View,
+    foot: Sequence[float],
+    colour: np.ndarray,
+    rng: np.random.Generator,
 ) -> None:
     """Draw a conifer or a broad-leaved tree in place, as a cut-out that faces the camera."""
     tall, is_conifer, offset = rng.uniform(6, 17), rng.random() < 0.4, rng.uniform(0, 256)

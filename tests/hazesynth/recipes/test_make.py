@@ -5,8 +5,8 @@ import pytest
 from PIL import Image
 
 from hazesynth import InputError, RandomFog, make_dataset, open_dataset, open_source
+from hazesynth.fog.single import transmission_used
 from hazesynth.recipes.loading import BUILTIN
-from hazesynth.recipes.render import transmission_used
 
 
 def test_indf_pixels_and_truth(small_indf, nyu):
@@ -48,10 +48,11 @@ def test_equidistributed_depth_is_flat_and_in_order(nyu, tmp_path):
 
 @pytest.mark.parametrize("name", sorted(BUILTIN))
 def test_each_builtin_recipe_builds_and_its_manifest_rebuilds_it(tmp_path, folder_bytes, nyu, name):
-    source = "builtin:roads" if name in ("highway", "hazerd") else nyu.path
+    source = "builtin:roads" if name in ("highway", "hazerd", "outdoor") else nyu.path
     settings = {"frames": 2} | ({"images": 27} if name == "indf" else {})
     dataset = make_dataset(source, name, tmp_path / "a", settings=settings, seed=5)
     each = {"exfrida": 36, "frosi": 7, "highway": 12, "dcpdn": 8, "reside-ots": 35, "hazerd": 5, "cap": 1, "indf": 13.5}
+    each |= {"outdoor": 18, "outdoor-clear": 6}
     assert len(dataset) == 2 * each[name]
     make_dataset(source, tmp_path / "a" / "manifest.json", tmp_path / "b")
     assert folder_bytes(tmp_path / "a") == folder_bytes(tmp_path / "b")
