@@ -17,14 +17,13 @@ device_option = click.option("--device", help="cpu, cuda, cuda:N or mps.  [defau
 _graphs_option = click.option(
     "--cuda-graphs/--no-cuda-graphs", default=True, help="On one CUDA device, replay each step as a graph."
 )
-_dataset_argument = click.argument("dataset", type=PATH, default="indf")
 _epochs_option = click.option("--epochs", type=int, help="Passes over the training images.")
 
 
 @command("train")
-@_dataset_argument
+@click.argument("datasets", type=PATH, nargs=-1)
 @click.option("--out", type=PATH, default="run", help="The run folder.")
-@click.option("--preset", type=click.Choice(PRESETS), help="[default: standard; fast without its weights]")
+@click.option("--preset", type=click.Choice(PRESETS), help="[default: camera for metres, else standard]")
 @click.option("--method", type=click.Choice(METHODS), help="The head, loss and read-out.")
 @click.option("--backbone", type=click.Choice(BACKBONES), help="The feature extractor.")
 @click.option("--weights", help="A pretrained backbone's weights: a folder, or a name on huggingface.co.")
@@ -46,15 +45,22 @@ _epochs_option = click.option("--epochs", type=int, help="Passes over the traini
 @device_option
 @seed_option
 def train(
-    dataset: Path, out: Path, preset: str | None, device: str | None, compiled: bool, cuda_graphs: bool, **changes: Any
+    datasets: tuple[Path, ...],
+    out: Path,
+    preset: str | None,
+    device: str | None,
+    compiled: bool,
+    cuda_graphs: bool,
+    **changes: Any,
 ) -> Result:
-    """Train on DATASET (indf). The preset gives every setting that you leave out; the same command resumes."""
+    """Train on DATASETS (indf). The preset gives every setting that you leave out; the same command resumes."""
     from visor.inference.memory import RememberingModel
 
-    settings = visor.preset(preset, device=device, note=note, **changes)
+    datasets = datasets or (Path("indf"),)
+    settings = visor.preset(preset, data=datasets, device=device, note=note, **changes)
     with progress_display() as progress:
         model = visor.train(
-            dataset,
+            datasets,
             out,
             settings,
             device=device,
@@ -67,7 +73,14 @@ def train(
         sys.exit()
     outcome = model.outcome
     lines = [f"{out}: kept epoch {outcome.kept_epoch} of {outcome.epochs}, after {outcome.seconds:.0f} s of training"]
-    if scores := outcome.validation:
+    if "log_mae" in (scores := outcome.validation):
+        lines = [
+            f"{out}: solved in {outcome.seconds:.0f} s",
+            "Groups left out in turn: mean |log error| {log_mae:.3f}; a constant {constant_log_mae:.3f}".format(
+                **scores
+            ),
+        ]
+    elif scores:
         beta = f", β MAE {scores['beta_mae']:.3g} {model.beta_unit}" if "beta_mae" in scores else ""
         lines.append(f"Validation: accuracy {scores['accuracy']:.1%}, level MAE {scores['level_mae']:.3f}{beta}")
     if remembers := isinstance(model, RememberingModel):
@@ -78,7 +91,7 @@ def train(
 
 
 @command("compare")
-@_dataset_argument
+@click.argument("dataset", type=PATH, default="indf")
 @click.option("--out", type=PATH, default="comparison", help="The folder for runs, tables and pictures.")
 @click.option("--preset", type=click.Choice(PRESETS), default="fast", help="Gives the settings that do not vary.")
 @_epochs_option

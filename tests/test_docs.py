@@ -11,7 +11,8 @@ from pathlib import Path
 import pytest
 
 import hazesynth
-from hazesynth.recipes.recipe import _CHECKS, load_recipe
+from hazesynth.recipes.loading import load_recipe
+from hazesynth.recipes.recipe import KEYS
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page: page.read_text("utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
@@ -53,7 +54,7 @@ def test_every_option_key_and_name_is_documented(hazesynth_cli, visor_cli):
     commands = [command for program in (hazesynth_cli, visor_cli) for command in program.main.commands.values()]
     options = {name for command in commands for option in command.params for name in option.opts if name[:2] == "--"}
     manual = "".join(PAGES.values())
-    wanted = [*options, *(command.name for command in commands), *_CHECKS, *hazesynth.__all__]
+    wanted = [*options, *(command.name for command in commands), *KEYS, *hazesynth.__all__]
     assert [
         name for name in wanted if name not in manual and not hasattr(getattr(hazesynth, name, 0), "__path__")
     ] == []

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-DEFAULT, WITHOUT_WEIGHTS = "standard", "fast"
+DEFAULT, FOR_METRES, WITHOUT_WEIGHTS = "standard", "camera", "fast"
 
 _FAST: dict[str, Any] = {
     "backbone": "small",
@@ -16,6 +16,7 @@ _FAST: dict[str, Any] = {
 PRESETS: dict[str, dict[str, Any]] = {
     "standard": _FAST | {"backbone": "dinov2"},
     "best": _FAST | {"backbone": "dinov2", "method": "interval", "least_steps": 600},
+    "camera": _FAST | {"backbone": "dinov2_pooled", "method": "ordinal"},
     "fast": _FAST,
     "paper": {
         "backbone": "ferm",
@@ -36,4 +37,9 @@ VARIANTS: dict[tuple[str, str], dict[str, Any]] = {
     ("paper", "alexnet"): {"batch_size": 24},
     ("paper", "scnn"): {"batch_size": 24},
     ("paper", "visnet"): {"batch_size": 24},
+}
+
+# And where that backbone is frozen, when it overrules the backbone's own values.
+FROZEN_VARIANTS: dict[tuple[str, str], dict[str, Any]] = {
+    ("best", "dinov2"): {"backbone_options": {"width": 336, "height": 252}, "most_steps": 2000},
 }

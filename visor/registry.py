@@ -66,6 +66,7 @@ BACKBONES: Registry["Backbone"] = Registry(
     fognet="light:FogNet",
     resnet18="resnet:ResNet18",
     dinov2="dinov2:Dinov2",
+    dinov2_pooled="pooled:PooledDinov2",
 )
 METHODS: Registry["Method"] = Registry(
     "method",
@@ -76,5 +77,6 @@ METHODS: Registry["Method"] = Registry(
     regression="regression:Regression",
     interval="regression:Interval",
     absolute="regression:Absolute",
+    ordinal="ordinal:Ordinal",
 )
 PAPER_METHODS = ("visor", "classification", "mocnn", "cnnpor", "regression")

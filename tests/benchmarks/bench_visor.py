@@ -33,7 +33,7 @@ def seconds_a_step(steps, warm_up, count):
 
 
 def our_step(dataset, settings, device, warm_up, count, compiled=False):
-    data, network = TrainingSet(hazesynth.open_dataset(dataset), settings), Network(settings, 9)
+    data, network = TrainingSet([hazesynth.open_dataset(dataset)], settings), Network(settings, 9)
     data.load(network.to(device), silent)
     trainer, batches = Trainer(network, settings, World(), device, compiled=compiled), Batches(data, World(), device)
     with tuned_for(device):

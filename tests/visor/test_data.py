@@ -44,19 +44,19 @@ def test_a_bound_is_open_on_its_far_side_and_gives_no_exact_beta():
 
 
 def test_validation_is_a_seeded_share_of_whole_groups(small_indf, quick):
-    data, other = (TrainingSet(small_indf, quick(seed=seed, validation_share=0.3)) for seed in (0, 1))
+    data, other = (TrainingSet([small_indf], quick(seed=seed, validation_share=0.3)) for seed in (0, 1))
     training, validation = ({data.rows[i]["group"] for i in part} for part in (data.training, data.validation))
     assert not training & validation and 0.2 < len(data.validation) / len(data.rows) < 0.4
     assert data.validation.tolist() != other.validation.tolist()
 
 
 def test_the_paper_trains_on_every_image(rooms):
-    data = TrainingSet(rooms, visor.preset("paper"))
+    data = TrainingSet([rooms], visor.preset("paper"))
     assert len(data.training) == len(rooms.split("train")) and not len(data.validation)
 
 
 def test_smaller_fractions_lie_within_larger_ones(rooms, quick):
-    small, large = (TrainingSet(rooms, quick(train_fraction=share)) for share in (0.3, 0.6))
+    small, large = (TrainingSet([rooms], quick(train_fraction=share)) for share in (0.3, 0.6))
     assert len(small.training) == round(0.3 * 259) and torch.isin(small.training, large.training).all()
     assert torch.equal(small.validation, large.validation)
 

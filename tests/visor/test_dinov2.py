@@ -196,7 +196,7 @@ def test_the_trunk_learns_at_a_fiftieth_of_the_heads_rate(small, tiny_dinov2):
 
 def test_cached_fresh_fog_belongs_with_its_labels_and_its_depth(rooms, small, tiny_dinov2):
     settings = small("best", fresh_fog=True)
-    data, network = TrainingSet(rooms, settings), Network(settings, 9, tiny_dinov2)
+    data, network = TrainingSet([rooms], settings), Network(settings, 9, tiny_dinov2)
     data.load(network, lambda *_: None)
     assert settings.method == "absolute" and len({tuple(copy.fogs.tolist()) for copy in data.copies}) == 3
     torch.manual_seed(0)
@@ -208,7 +208,7 @@ def test_cached_fresh_fog_belongs_with_its_labels_and_its_depth(rooms, small, ti
         assert (least - features[..., 0]).clamp(min=0).mean() < 0.02
 
 
-@pytest.mark.parametrize("name", list(METHODS))
+@pytest.mark.parametrize("name", [name for name in METHODS if not METHODS[name].closed_form])
 def test_every_method_takes_the_backbones_estimate(name):
     method = METHODS[name](9, visor.preset("fast"))
     outputs = method.shifted(torch.zeros(3, method.output_count), torch.tensor([[-3.0], [0], [2]]))

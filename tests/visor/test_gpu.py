@@ -17,7 +17,7 @@ NO_DROPOUT = {"token_dropout": 0}
 
 def steps(dataset, settings, device, **options):
     """The trainer, and the batches of an epoch."""
-    data = TrainingSet(dataset, settings)
+    data = TrainingSet([dataset], settings)
     torch.manual_seed(0)
     network = Network(settings, 9, settings.weights and fetch(settings.weights))
     trainer = Trainer(network, settings, World(), device, **options)

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from functools import partial
 
 import pytest
 import torch
@@ -9,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from visor import Labels, preset
-from visor.inference.intervals import Margin
+from visor.inference.intervals import ErrorQuantiles, Margin
 from visor.methods.pairwise import clustering_loss, pairwise_loss
 from visor.methods.readouts import AnchorMap, vote
 from visor.registry import METHODS
@@ -145,19 +146,27 @@ def test_the_map_has_the_papers_layers_and_learns_a_curve():
     assert (anchor_map(scores) - positions).abs().mean() < 0.04  # the best straight line misses by 0.4
 
 
-def test_margins_cover_nine_in_ten_where_errors_are_small_and_where_large():
+@pytest.mark.parametrize("calibrate", [partial(Margin.calibrate, groups=2000), ErrorQuantiles.calibrate])
+def test_intervals_cover_nine_in_ten_where_errors_are_small_and_where_large(calibrate):
     torch.manual_seed(0)
     estimates = torch.rand(8000) * 8 - 4
     truths = estimates + torch.randn(8000) * (0.6 - 0.1 * estimates)
-    margin = Margin.calibrate(estimates[:2000], truths[:2000], 2000)
-    covered = ((estimates - truths).abs() <= margin(estimates))[2000:].float()
+    low, high = calibrate(estimates[:2000], truths[:2000])(estimates).unbind(1)
+    covered = ((low <= truths) & (truths <= high))[2000:].float()
     for part in (estimates[2000:] < -2, estimates[2000:] > 2):
         assert 0.87 < covered[part].mean() < 0.93
 
 
+def test_lopsided_errors_give_a_lopsided_interval():
+    torch.manual_seed(0)
+    estimates = torch.rand(20_000)
+    intervals = ErrorQuantiles.calibrate(estimates, estimates + torch.empty(20_000).exponential_() - 0.5)
+    assert intervals(torch.tensor([0.5]))[0].tolist() == pytest.approx([0.05, 3.0], rel=0.1, abs=0.02)
+
+
 def test_images_from_few_rooms_get_the_allowance_of_a_small_sample():
     errors = torch.arange(1, 1001) / 1000
-    margins = [Margin.calibrate(torch.zeros(1000), errors, groups)(torch.zeros(())) for groups in (1000, 36, 1)]
+    margins = [Margin.calibrate(torch.zeros(1000), errors, groups)(torch.zeros(1))[0, 1] for groups in (1000, 36, 1)]
     assert margins == pytest.approx([0.901, 0.925, 0.945], abs=0.0015)
 
 

@@ -28,7 +28,7 @@ def test_onnx_takes_the_same_steps_to_the_bit(height, width, samples, extremes):
 
 
 def loaded(dataset, settings):
-    data = TrainingSet(dataset, settings)
+    data = TrainingSet([dataset], settings)
     data.load(Network(settings, 9), lambda *_: None)
     return data
 

@@ -26,6 +26,13 @@ class Features(NamedTuple):
     score: Tensor | None = None  # a first estimate of the position on the fog scale, which the head then corrects
 
 
+class FeatureGroup(NamedTuple):
+    """A run of like values in a fixed feature vector."""
+
+    width: int
+    importance: float  # its weight in a distance between images, whatever its width
+
+
 class Backbone(nn.Module):
     """A feature extractor. `forward` takes uint8 images of N×H×W×C, as `pixels` describes, and gives `Features`.
 
@@ -35,6 +42,8 @@ class Backbone(nn.Module):
     pixels: PixelFormat
     width: int
     regressor: nn.Module
+
+    feature_groups: tuple[FeatureGroup, ...] = ()  # set if `frozen_part` gives the features' vector itself
 
     highest_rate: ClassVar[float] = 1.0  # caps a preset's learning rate
     map_weight: ClassVar[float] = 16.0  # of the optical depth's error, beside the method's loss

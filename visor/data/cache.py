@@ -3,7 +3,7 @@
 import hashlib
 import math
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -47,6 +47,9 @@ class Records:
         if hasattr(self, "_file"):
             self._file.close()
 
+    def __len__(self) -> int:
+        return self._shape[0]
+
     def __getitem__(self, indices: Tensor) -> Tensor:
         """The records at `indices`, a tensor on the CPU, on the device and without waiting for it."""
         if self._resident is None:
@@ -59,6 +62,21 @@ class Records:
             self._file.seek(index * record.nbytes)
             self._file.readinto(record.data)
         return batch.to(self._device, non_blocking=self._device.type == "cuda")
+
+
+class Chain:
+    """Several `Records`, indexed as one."""
+
+    def __init__(self, parts: Sequence[Records]) -> None:
+        self._parts = parts
+        self._starts = torch.tensor([0, *map(len, parts[:-1])]).cumsum(0)
+
+    def __getitem__(self, indices: Tensor) -> Tensor:
+        if len(self._parts) == 1:
+            return self._parts[0][indices]
+        owners = torch.bucketize(indices, self._starts, right=True) - 1
+        pieces = [part[indices[owners == number] - self._starts[number]] for number, part in enumerate(self._parts)]
+        return torch.cat(pieces)[owners.argsort(stable=True).argsort()]
 
 
 def cached_records(

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from hazesynth._runtime.parallel import Progress
 
 from ..network import Network
 from .augmentation import augment
-from .cache import Records, cached_records
+from .cache import Chain, cached_records
 
 if TYPE_CHECKING:
     from .training_set import TrainingSet
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 class Copy(NamedTuple):
     """One version of every image, after the frozen part. Features cannot be augmented, so each version is cached."""
 
-    features: Records
+    features: Chain
     fogs: Tensor  # for each image, the index of the one whose fog it is under
     mirrored: bool
 
@@ -35,9 +36,9 @@ def cached_copy(number: int, data: "TrainingSet", network: Network, progress: Pr
         order = np.random.default_rng([settings.seed, 2, number]).permutation(len(data.training))
         fogs[data.training] = data.training[order]
 
-    def features() -> Iterator[np.ndarray]:
+    def features(span: range) -> Iterator[np.ndarray]:
         stage = "Computing features" + (f", copy {number + 1}" if number else "")
-        for indices in torch.arange(count).split(data.pixels.inference_batch_size):
+        for indices in torch.arange(span.start, span.stop).split(data.pixels.inference_batch_size):
             batch = {"mirrored": torch.full((len(indices),), mirrored, device=device)}
             if fresh_fog:
                 batch |= data.clear_views(indices)
@@ -49,5 +50,15 @@ def cached_copy(number: int, data: "TrainingSet", network: Network, progress: Pr
 
     example = network.encode(data.images[torch.tensor([0])])
     fog = hashlib.sha256(fogs.numpy().data).hexdigest() if fresh_fog else "own fog"
-    key = f"{data.dataset.fingerprint} {settings.backbone} {network.backbone.frozen_identity} {fog} {mirrored}"
-    return Copy(cached_records(key, (count, *example.shape[1:]), example.dtype, device, features), fogs, mirrored)
+    key = f"{settings.backbone} {network.backbone.frozen_identity} {fog} {mirrored}"
+    parts = [
+        cached_records(
+            f"{dataset.fingerprint} {key}",
+            (len(span), *example.shape[1:]),
+            example.dtype,
+            device,
+            partial(features, span),
+        )
+        for dataset, span in data.sets()
+    ]
+    return Copy(Chain(parts), fogs, mirrored)

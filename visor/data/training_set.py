@@ -1,12 +1,14 @@
-"""A dataset's training split as a run sees it: labels, cached inputs, and which images validate."""
+"""The training splits of a run's datasets: labels, cached inputs, and which images validate."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate, pairwise
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from hazesynth._runtime.parallel import Progress, map_in_order
+from hazesynth.dataset.identity import identities
 from hazesynth.dataset.layout import Row
 from hazesynth.dataset.reader import Dataset
 from hazesynth.dataset.splits import hold_out_validation
@@ -15,10 +17,11 @@ from hazesynth.errors import InputError
 from ..config import Settings
 from ..network import Network
 from ..registry import METHODS
-from .cache import Records, cached_records
+from .cache import Chain, Records, cached_records
 from .frozen import Copy, cached_copy
 from .labels import Labels, column, exact_betas, labelled_rows
 from .scale import FogScale
+from .sets import open_ended_levels, with_levels
 
 
 class TrainingSet:
@@ -27,75 +30,113 @@ class TrainingSet:
     `training` and `validation` are indices into `rows`, as are the arguments of the methods.
     """
 
-    images: Records
+    images: Chain
     clear_frames: Records  # these two are loaded for fresh fog only, and are indexed by `frames`
     depth: Records
     copies: list[Copy]  # empty unless the backbone has a frozen part
 
-    def __init__(self, dataset: Dataset, settings: Settings) -> None:
-        self.dataset, self.settings = dataset, settings
-        self.rows = rows = labelled_rows(dataset, "train")
-        if len(rows) < 3:
-            raise InputError(f"{dataset.path}: has {len(rows)} training images, too few to learn from")
-        assert dataset.levels is not None
-        self.scale = FogScale(dataset.levels, dataset.beta_unit)
+    def __init__(self, datasets: Sequence[Dataset], settings: Settings) -> None:
+        self.datasets, self.settings, self.method = list(datasets), settings, METHODS[settings.method]
+        self.name = " and ".join(str(dataset.path) for dataset in datasets)
+        first = datasets[0]
+        if self.method.closed_form and not first.metric:
+            raise InputError(f"{self.name}: {settings.method} needs labels in metres; --preset standard does not")
+        if first.metric and (self.method.closed_form or len(datasets) > 1):
+            levels = open_ended_levels(datasets)
+            parts = [with_levels(dataset.split("train"), levels) for dataset in datasets]
+        else:
+            parts = [labelled_rows(dataset, "train") for dataset in datasets]
+            assert first.levels is not None
+            levels = first.levels
+        self.rows = rows = [row for part in parts for row in part]
+        if len(rows) < 3 or not all(parts):
+            raise InputError(f"{self.name}: has {min(map(len, parts))} training images, too few to learn from")
+        self.spans = [range(*ends) for ends in pairwise(accumulate(map(len, parts), initial=0))]
+        # Each set counts the same, so that a few real frames are not drowned by many synthetic ones.
+        self.weights = torch.cat([torch.full((len(part),), len(rows) / len(parts) / len(part)) for part in parts])
+        self.scale = FogScale(levels, first.beta_unit)
         self.labels = Labels.of(rows, self.scale)
         self.beta = exact_betas(rows)
         self.airlight = 255 * column(rows, "airlight")
-        self.frames = torch.from_numpy(np.unique([row["frame"] for row in rows], return_inverse=True)[1])
+        frames = [(number, row["frame"]) for number, part in enumerate(parts) for row in part]
+        self.frames = torch.from_numpy(np.unique(frames, axis=0, return_inverse=True)[1].ravel())
+        self.groups = [f"{number}/{row['group']}" for number, part in enumerate(parts) for row in part]
         self.training, self.validation = self._split()
         self._check()
 
     @property
     def validation_groups(self) -> int:
         """How many independent cases the validation images amount to."""
-        if self.dataset.manifest["split"] == "image":
+        if all(dataset.manifest["split"] == "image" for dataset in self.datasets):
             return len(self.validation)
-        return len({self.rows[index]["group"] for index in self.validation.tolist()})
+        return len({self.groups[index] for index in self.validation.tolist()})
+
+    def sets(self) -> Iterator[tuple[Dataset, range]]:
+        """Each set, with the indices of its rows."""
+        return zip(self.datasets, self.spans, strict=True)
+
+    def identities(self) -> set[str]:
+        """Those of every frame and group that trains or validates."""
+        used = set(torch.cat([self.training, self.validation]).tolist())
+        found = (identities(dataset, [self.rows[i] for i in span if i in used]) for dataset, span in self.sets())
+        return {token for rows in found for tokens in rows for token in tokens}
 
     def _split(self) -> tuple[Tensor, Tensor]:
         settings = self.settings
         training, validation = torch.arange(len(self.rows)), torch.arange(0)
-        if settings.validation_share:
-            parts = hold_out_validation(self.dataset, self.rows, settings.validation_share, settings.seed)
-            training, validation = (torch.as_tensor(part, dtype=torch.long) for part in parts)
+        if settings.validation_share and not self.method.closed_form:  # which is scored by folds instead
+            sides: tuple[list[int], list[int]] = ([], [])
+            for dataset, span in self.sets():
+                rows = self.rows[span.start : span.stop]
+                parts = hold_out_validation(dataset, rows, settings.validation_share, settings.seed)
+                for side, part in zip(sides, parts, strict=True):
+                    side.extend(span[index] for index in part)
+            training, validation = (torch.tensor(side, dtype=torch.long) for side in sides)
         order = np.random.default_rng([settings.seed, 1]).permutation(len(training))
         count = max(round(settings.train_fraction * len(order)), 2)
         return training[np.sort(order[:count])], validation
 
     def _check(self) -> None:
-        dataset, settings, labels = self.dataset, self.settings, self.labels.at(self.training)
-        if len(labels.level.unique()) < 2:
-            raise InputError(f"{dataset.path}: the images to train on all have one level, so there is nothing to learn")
-        if METHODS[settings.method].needs_beta and labels.position.isnan().any():
+        settings, labels = self.settings, self.labels.at(self.training)
+        if self.method.closed_form:
+            if len({self.rows[index]["beta"] for index in self.training.tolist()}) < 2:
+                raise InputError(f"{self.name}: the images all have one visibility, so there is nothing to learn")
+        elif len(labels.level.unique()) < 2:
+            raise InputError(f"{self.name}: the images to train on all have one level, so there is nothing to learn")
+        if self.method.needs_beta and labels.position.isnan().any():
             raise InputError(
-                f"{dataset.path}: {settings.method} needs every training image's β; --method interval does not"
+                f"{self.name}: {settings.method} needs every training image's β; --method interval does not"
             )
-        if settings.fresh_fog and not dataset.has_clear:
-            raise InputError(f"{dataset.path}: fresh fog needs clear images and depth; build the set with --truth")
-        if settings.fresh_fog and not dataset.plain_fog:
-            raise InputError(f"{dataset.path}: fresh fog is even and grey, and so would not match this set's")
+        if settings.fresh_fog and len(self.datasets) > 1:
+            raise InputError("fresh fog follows one set's recipe, so it takes one set")
+        if settings.fresh_fog and not self.datasets[0].has_clear:
+            raise InputError(f"{self.name}: fresh fog needs clear images and depth; build the set with --truth")
+        if settings.fresh_fog and not self.datasets[0].plain_fog:
+            raise InputError(f"{self.name}: fresh fog is even and grey, and so would not match this set's")
 
     def load(self, network: Network, progress: Progress) -> None:
-        """Cache the inputs of a network, for the device that it is on."""
-        dataset, device = self.dataset, network.device
+        """Cache the inputs of a network, for the device that it is on. Each set has its own files there."""
         self.pixels = pixels = network.backbone.pixels
 
-        def cached(name: str, rows: list[Row], read: Callable[[Row], np.ndarray]) -> Records:
+        def cached(name: str, dataset: Dataset, rows: list[Row], read: Callable[[Row], np.ndarray]) -> Records:
             shape, dtype = (pixels.shape[:2], torch.float32) if name == "depth" else (pixels.shape, torch.uint8)
             return cached_records(
                 f"{dataset.fingerprint} {pixels} {name}",
                 (len(rows), *shape),
                 dtype,
-                device,
+                network.device,
                 lambda: map_in_order(read, rows, stage=f"Decoding {name}", progress=progress),
             )
 
-        self.images = cached("images", self.rows, lambda row: pixels.shrink(dataset.image(row)))
+        def images_of(dataset: Dataset) -> Records:
+            return cached("images", dataset, dataset.split("train"), lambda row: pixels.shrink(dataset.image(row)))
+
+        self.images = Chain([images_of(dataset) for dataset in self.datasets])
         if self.settings.fresh_fog:
+            (dataset,) = self.datasets
             frames = [row for _, row in sorted({row["frame"]: row for row in self.rows}.items())]
-            self.clear_frames = cached("clear frames", frames, lambda row: pixels.shrink(dataset.clear(row)))
-            self.depth = cached("depth", frames, lambda row: pixels.shrink_depth(dataset.depth(row)))
+            self.clear_frames = cached("clear frames", dataset, frames, lambda row: pixels.shrink(dataset.clear(row)))
+            self.depth = cached("depth", dataset, frames, lambda row: pixels.shrink_depth(dataset.depth(row)))
         count = self.settings.cached_copies if network.backbone.frozen_identity else 0
         self.copies = [cached_copy(number, self, network, progress) for number in range(count)]
 

@@ -70,12 +70,13 @@ class Evaluation:
         measures |= dict.fromkeys(["beta_mae", "cumulative_accuracy", "accuracy_from_beta", "interval_coverage"])
         errors = (self.estimated_betas - self.betas).abs()
         if (chosen := chosen & errors.isfinite()).any():
-            positions, margins = estimates.position[chosen], estimates.margin[chosen]
+            positions, intervals = estimates.position[chosen], estimates.interval[chosen]
             measures["beta_mae"] = float(errors[chosen].mean())
             measures["cumulative_accuracy"] = cumulative_accuracy(errors[chosen], _tolerances(scale))
             measures["accuracy_from_beta"] = level_metrics(scale.level(positions), self.levels[chosen])["accuracy"]
-            if margins.isfinite().all():
-                covered = (positions - scale.label(self.betas[chosen])).abs() <= margins
+            if intervals.isfinite().all():
+                truths = scale.label(self.betas[chosen])
+                covered = (intervals[:, 0] <= truths) & (truths <= intervals[:, 1])
                 measures["interval_coverage"] = float(covered.double().mean())
         return measures
 
@@ -124,10 +125,10 @@ def _seen(model: Model, dataset: Dataset, rows: list[Row]) -> tuple[Tensor, Tens
 
 def _own_dataset(model: Model) -> Dataset:
     try:
-        dataset = open_dataset(model.record.dataset)
+        dataset = open_dataset(model.record.datasets[0].path)
     except DatasetError as error:
         raise DatasetError(f"{error}; --data can name another place") from error
-    if dataset.fingerprint != model.record.fingerprint:
+    if dataset.fingerprint != model.record.datasets[0].fingerprint:
         raise InputError(f"{dataset.path}: no longer the set that the run was trained on; --data scores it even so")
     return dataset
 

@@ -16,14 +16,14 @@ from ..network import Network
 from ..registry import BACKBONES, METHODS
 from ..runs.folder import RunFolder
 from ..runs.tensor_files import read_tensors, under_prefix, with_prefix, write_tensors
-from .intervals import Margin
+from .intervals import intervals_from
 from .memory import RememberingModel, SceneMemory
 from .model import Model
 
 
 def save(model: Model, folder: RunFolder) -> None:
     """The record goes last, since it marks the run as finished."""
-    state, margins = model.readout.state_dict(), [model.margin, None]
+    state, margins = model.readout.state_dict(), [model.intervals, None]
     if isinstance(model, RememberingModel):
         state |= with_prefix("memory", model.memory.state())
         margins[1] = model.memory_margin
@@ -71,8 +71,8 @@ def load(
             readout.restore(state)
         network.load_weights(weights)
         memory = SceneMemory(record.scale, **stored) if (stored := under_prefix("memory", state)) else None
-        margin, memory_margin = (fields and Margin(**fields) for fields in details["margins"])
+        intervals, memory_margin = (fields and intervals_from(fields) for fields in details["margins"])
     except (KeyError, RuntimeError, TypeError, ValueError) as error:
         raise RunError(f"{folder.path}: its files do not belong together ({type(error).__name__})") from error
-    model = Model(record, network.to(chosen).eval(), readout, margin)
+    model = Model(record, network.to(chosen).eval(), readout, intervals)
     return RememberingModel(model, memory, memory_margin) if memory else model

@@ -42,11 +42,11 @@ class RememberingModel(Model):
     def estimate(self, images: Tensor) -> Estimates:
         estimates, recalled = self.plain.estimate(images), self.memory.recall(sketch(images))
         known = recalled.isfinite()
-        margin = self.memory_margin(recalled) if self.memory_margin else torch.nan
+        interval = self.memory_margin(recalled) if self.memory_margin else torch.nan
         return estimates._replace(
             level=torch.where(known, self.readout.scale.level(recalled), estimates.level),
             position=torch.where(known, recalled, estimates.position),
-            margin=torch.where(known, margin, estimates.margin),
+            interval=torch.where(known[:, None], interval, estimates.interval),
             remembered=known,
         )
 
@@ -62,7 +62,7 @@ def with_memory(model: Model, data: TrainingSet) -> Model:
         return sketches(kept), data.frames[kept], data.labels.level[kept]
 
     shares_views = torch.isin(data.frames[data.validation], data.frames[data.training]).any()
-    if not (shares_views and model.readout.gives_beta and data.dataset.plain_fog):
+    if not (shares_views and model.readout.gives_beta and all(dataset.plain_fog for dataset in data.datasets)):
         return model
     if (memory := SceneMemory.learn(data.scale, *recollections(data.training))) is None:
         return model

@@ -21,7 +21,7 @@ from hazesynth.errors import InputError
 from ..methods.readouts import Readout
 from ..network import Network
 from ..runs.record import Outcome, Record
-from .intervals import Margin
+from .intervals import Intervals
 
 Item = TypeVar("Item")
 ImageSource = StrPath | np.ndarray
@@ -41,12 +41,12 @@ class Prediction:
 
 
 class Estimates(NamedTuple):
-    """A row an image. Positions and margins are NaN where the model has none."""
+    """A row an image. Positions and intervals are NaN where the model has none."""
 
     score: Tensor
     level: Tensor
     position: Tensor
-    margin: Tensor
+    interval: Tensor  # N×2 positions: the foggy end and the clear end
     remembered: Tensor
 
 
@@ -57,7 +57,7 @@ class Model:
     record: Record
     network: Network
     readout: Readout
-    margin: Margin | None = None
+    intervals: Intervals | None = None
 
     @property
     def outcome(self) -> Outcome:
@@ -124,13 +124,13 @@ class Model:
             score=readout.score(outputs),
             level=readout.level(outputs),
             position=position,
-            margin=self.margin(position) if self.margin else unknown,
+            interval=self.intervals(position) if self.intervals else unknown[:, None].expand(-1, 2),
             remembered=torch.zeros(len(images), dtype=torch.bool),
         )
 
     def _described(self, sources: list[Path | np.ndarray], estimates: Estimates) -> Iterator[Prediction]:
-        scale, (_, levels, position, margin, remembered) = self.readout.scale, estimates
-        betas = scale.beta(torch.stack([position, position + margin, position - margin], 1))
+        scale, (_, levels, position, interval, remembered) = self.readout.scale, estimates
+        betas = scale.beta(torch.cat([position[:, None], interval.flip(1)], 1))
         for source, level, (beta, low, high), known in zip(
             sources, levels.tolist(), betas.tolist(), remembered.tolist(), strict=True
         ):

@@ -26,7 +26,7 @@ _TOLERANCE = 2e-3
 class _Whole(nn.Module):
     def __init__(self, model: Model) -> None:
         super().__init__()
-        self.network, self.readout, self.margin = model.network, model.readout, model.margin
+        self.network, self.readout, self.intervals = model.network, model.readout, model.intervals
 
     def forward(self, image: Tensor) -> dict[str, Tensor]:
         readout, scale = self.readout, self.readout.scale
@@ -36,9 +36,9 @@ class _Whole(nn.Module):
         if readout.gives_beta:
             position = readout.position(outputs)
             results["beta"] = scale.beta(position)
-            if self.margin:
-                results["beta_low"] = scale.beta(position + self.margin(position))
-                results["beta_high"] = scale.beta(position - self.margin(position))
+            if self.intervals:
+                foggy_end, clear_end = self.intervals(position).unbind(1)
+                results["beta_low"], results["beta_high"] = scale.beta(clear_end), scale.beta(foggy_end)
             if scale.metric:
                 results["visibility_m"] = beta_for(1, scale.levels.contrast) / results["beta"]
         return results
@@ -56,7 +56,7 @@ def export_onnx(model: Model, path: StrPath) -> list[str]:
     if not all(map(find_spec, ("onnx", "onnxruntime", "onnxscript"))):
         raise InputError("export needs ONNX: install hazesynth with its [onnx] extra")
     check_output(path)
-    model = Model(model.record, deepcopy(model.network).cpu(), model.readout, model.margin)
+    model = Model(model.record, deepcopy(model.network).cpu(), model.readout, model.intervals)
     whole, example = _Whole(model).eval(), torch.from_numpy(_probe(*_PROBE_SIZES[0]))
     with torch.no_grad(), _hushed():
         names = list(whole(example))

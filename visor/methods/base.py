@@ -19,6 +19,7 @@ class Method(ABC):
     """
 
     needs_beta: ClassVar[bool] = False  # whether every training image must have an exact β
+    closed_form: ClassVar[bool] = False  # whether it is solved at once, from a backbone's fixed features
     own_settings: ClassVar[tuple[str, ...]] = ()  # the fields that only this method reads, for a grid to vary
 
     def __init__(self, level_count: int, settings: Settings) -> None:

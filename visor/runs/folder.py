@@ -84,7 +84,8 @@ class RunFolder:
             )
         old, new = dict(found.settings), dict(wanted.settings)
         changes = [f"{name.replace('_', ' ')} {old[name]}, not {new[name]}" for name in old if old[name] != new[name]]
-        changes += ["other data"] * (found.fingerprint != wanted.fingerprint)
+        if [used.fingerprint for used in found.datasets] != [used.fingerprint for used in wanted.datasets]:
+            changes.append("other data")
         if changes and (found.outcome or self.checkpoint.exists()):
             state = "a finished" if found.outcome else "an unfinished"
             raise OutputError(f"{self.path}: holds {state} run with {changes[0]}; choose another --out, or delete it")

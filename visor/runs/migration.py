@@ -31,7 +31,9 @@ def upgrade_record(stored: dict[str, Any]) -> dict[str, Any]:
     if outcome:
         outcome = dict(outcome)
         outcome["identities"] = [bare_name(group) for group in outcome.pop("groups")]
-    return stored | {"settings": settings, "outcome": outcome}
+    datasets = [{"path": stored["dataset"], "fingerprint": stored["fingerprint"]}]
+    rest = {name: value for name, value in stored.items() if name not in ("dataset", "fingerprint")}
+    return rest | {"settings": settings, "datasets": datasets, "outcome": outcome}
 
 
 def upgrade_weights(backbone: str, weights: Tensors) -> Tensors:

@@ -27,12 +27,18 @@ class Outcome(Model):
     identities: list[str] = Field(repr=False)  # of every frame and group that it, or a run before it, has seen
 
 
+class SetUsed(Model):
+    """A dataset that a run trained on."""
+
+    path: str
+    fingerprint: str
+
+
 class Record(Model):
     """A run is finished once it has an outcome."""
 
     settings: Settings
-    dataset: str
-    fingerprint: str
+    datasets: list[SetUsed] = Field(min_length=1)
     levels: Levels
     beta_unit: str | None
     trunk: Source | None = None

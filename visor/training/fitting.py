@@ -25,6 +25,6 @@ def fit_model(record: Record, network: Network, data: TrainingSet) -> tuple[Mode
     scores = level_metrics(readout.level(outputs), truth.level)
     if readout.gives_beta and truth.position.isfinite().any():
         positions = readout.position(outputs).detach()
-        model.margin = Margin.calibrate(positions, truth.position, data.validation_groups)
+        model.intervals = Margin.calibrate(positions, truth.position, data.validation_groups)
         scores["beta_mae"] = float((data.scale.beta(positions) - data.beta[data.validation]).abs().nanmean())
     return model, scores

@@ -50,6 +50,11 @@ class History:
             self._write_checkpoint(trainer)
         self.write_log()
 
+    def add_solution(self, scores: dict[str, float], seconds: float) -> None:
+        """Log a method that is solved at once, as one epoch."""
+        self.epochs.append({"epoch": 1, "loss": scores["log_mae"], "seconds": seconds} | scores)
+        self.kept_epoch = 1
+
     def write_log(self, *, with_curves: bool = False) -> None:
         write_file(self.folder.log, csv_text(list(self.epochs[0]), self.epochs))
         if with_curves:

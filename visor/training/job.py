@@ -1,5 +1,6 @@
 """A training job from end to end: the folder, the first weights, the epochs and the finished run."""
 
+import time
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 
@@ -7,20 +8,19 @@ import torch
 
 from hazesynth._io.files import StrPath
 from hazesynth._runtime.parallel import Note, Progress, silent
-from hazesynth.dataset.identity import identities
-from hazesynth.dataset.reader import open_dataset
 
 from ..config import Settings
 from ..data.batches import Batches
+from ..data.sets import DatasetPaths, open_datasets
 from ..data.training_set import TrainingSet
 from ..distributed import joined_world
 from ..hardware import choose_device, device_name, tuned_for
 from ..inference.loading import load, save
 from ..inference.memory import with_memory
 from ..inference.model import Model
-from ..network import Network
 from ..runs.folder import RunFolder, sole_writer
-from ..runs.record import Outcome, Record
+from ..runs.record import Outcome, Record, SetUsed
+from .closed_form import solve
 from .defaults import preset
 from .duration import expected_duration
 from .fitting import fit_model
@@ -31,7 +31,7 @@ from .step import Trainer
 
 
 def train(
-    dataset: StrPath = "indf",
+    dataset: DatasetPaths = "indf",
     out: StrPath = "run",
     settings: Settings | None = None,
     *,
@@ -45,22 +45,21 @@ def train(
 
     Parameters
     ----------
-    dataset : The folder of a set with fog levels. Its test split is never read.
+    dataset : The folder of a labelled set, or several that train together. Test splits are never read.
     out : The run folder.
-    settings : From `visor.preset`. By default, the default preset.
+    settings : From `visor.preset`. By default, the preset that suits the data.
     device : "cpu", "cuda", "cuda:N" or "mps". By default a CUDA device if there is one.
     compiled : Run the network through `torch.compile`, which needs a C compiler and pays on long runs.
     cuda_graphs : On one CUDA device, replay each step as a graph.
     progress : Called with a stage's name, the units done and the units in all.
     note : Called with sentences that say what is being done.
     """
-    settings = settings or preset(device=device, note=note)
+    settings = settings or preset(data=dataset, device=device, note=note)
     chosen, folder = choose_device(device), RunFolder(out)
-    data = TrainingSet(open_dataset(dataset), settings)
+    data = TrainingSet(open_datasets(dataset), settings)
     record = Record(
         settings=settings,
-        dataset=str(data.dataset.path.resolve()),
-        fingerprint=data.dataset.fingerprint,
+        datasets=[SetUsed(path=str(used.path.resolve()), fingerprint=used.fingerprint) for used in data.datasets],
         levels=data.scale.levels,
         beta_unit=data.scale.beta_unit,
     )
@@ -78,7 +77,10 @@ def train(
             note(f"{folder.path} already holds this run, finished.")
         else:
             with tuned_for(chosen), torch.random.fork_rng([chosen] if chosen.type == "cuda" else []):
-                _run(folder, record, batches, progress, note, compiled=compiled, cuda_graphs=cuda_graphs)
+                if not data.method.closed_form:
+                    _run_by_steps(folder, record, batches, progress, note, compiled=compiled, cuda_graphs=cuda_graphs)
+                elif world.is_main:
+                    _run_closed_form(folder, record, batches, progress, note)
             world.barrier()
     model = load(out, device=device)
     with suppress(OSError):  # a finished run may be read-only
@@ -86,7 +88,7 @@ def train(
     return model
 
 
-def _run(
+def _run_by_steps(
     folder: RunFolder,
     record: Record,
     batches: Batches,
@@ -116,29 +118,42 @@ def _run(
     run_epochs(trainer, batches, history, progress)
     if world.is_main:
         seed_stage(batches, 1 + batches.epoch_count)
-        _finish(folder, record, network, data, history)
+        if history.kept_weights:
+            network.load_weights(history.kept_weights)
+        _finish(folder, *fit_model(record, network, data), data, history)
 
 
-def _finish(folder: RunFolder, record: Record, network: Network, data: TrainingSet, history: History) -> None:
-    if history.kept_weights:
-        network.load_weights(history.kept_weights)
-    model, validation = fit_model(record, network, data)
-    used = torch.cat([data.training, data.validation]).tolist()
-    seen = identities(data.dataset, [data.rows[index] for index in used])
+def _run_closed_form(folder: RunFolder, record: Record, batches: Batches, progress: Progress, note: Note) -> None:
+    data, began = batches.data, time.perf_counter()
+    seed_stage(batches, 0)
+    network, history, trunk = first_network(folder, record, resuming=False)
+    record = record.replace(trunk=trunk)
+    note(_headline(record.settings, batches.device))
+    folder.write_record(record)
+
+    data.load(network.to(batches.device), progress)
+    groups = len({data.groups[index] for index in data.training.tolist()})
+    note(f"{len(data.training)} images of {groups} groups train, from {history.start}.")
+    model, validation = solve(record, network, data, progress, note)
+    history.add_solution(validation, time.perf_counter() - began)
+    _finish(folder, model, validation, data, history)
+
+
+def _finish(folder: RunFolder, model: Model, validation: dict[str, float], data: TrainingSet, history: History) -> None:
     outcome = Outcome(
         start=history.start,
-        device=device_name(network.device),
+        device=device_name(model.network.device),
         epochs=len(history),
         kept_epoch=history.kept_epoch,
         seconds=sum(epoch["seconds"] for epoch in history.epochs),
         training_images=len(data.training),
         validation_images=len(data.validation),
         validation=validation,
-        identities=sorted(set(history.inherited_identities).union(*seen)),
+        identities=sorted(data.identities().union(history.inherited_identities)),
     )
-    model = replace(model, record=record.replace(outcome=outcome))
-    history.write_log(with_curves=True)
-    save(with_memory(model, data) if record.settings.remember_scenes else model, folder)
+    model = replace(model, record=model.record.replace(outcome=outcome))
+    history.write_log(with_curves=not data.method.closed_form)
+    save(with_memory(model, data) if data.settings.remember_scenes else model, folder)
 
 
 def _headline(settings: Settings, device: torch.device) -> str:

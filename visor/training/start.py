@@ -7,6 +7,8 @@ from hazesynth.errors import InputError
 from ..backbones.pretrained import Source, fetch, locate
 from ..errors import WeightsError
 from ..inference.loading import load
+from ..inference.model import Model
+from ..methods.readouts import ClassReadout
 from ..network import Network
 from ..runs.folder import RunFolder
 from ..runs.record import Record
@@ -50,6 +52,13 @@ def _from_run(folder: RunFolder, record: Record, run: RunFolder) -> Start:
         trunk = trunk.replace(weights=str(run.trunk), revision=None)
     network = Network(settings, record.levels.count, pretrained)
     network.backbone.load_state_dict(earlier.network.backbone.state_dict())
-    if earlier.record.settings.method == settings.method and earlier.record.levels == record.levels:
+    if earlier.record.settings.method == settings.method and _head_fits(earlier, record):
         network.head.load_state_dict(earlier.network.head.state_dict())
     return Start(network, History(folder, f"the weights of {run.path}", earlier.outcome.identities), trunk)
+
+
+def _head_fits(earlier: Model, record: Record) -> bool:
+    """A head with an output for each level needs the same levels. One score serves any, where both are in metres."""
+    per_level = isinstance(earlier.readout, ClassReadout)
+    metric = earlier.record.scale.metric and record.scale.metric
+    return earlier.record.levels == record.levels or (metric and not per_level)
