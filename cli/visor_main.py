@@ -3,8 +3,9 @@
 import click
 
 from .common import SETTINGS, Program
+from .visor_eval import evaluate
 from .visor_train import compare, train
-from .visor_use import evaluate, export, predict
+from .visor_use import export, predict
 
 
 @click.group(cls=Program, context_settings=SETTINGS, commands=[train, evaluate, predict, compare, export])
