@@ -26,6 +26,8 @@ from .intervals import Intervals
 Item = TypeVar("Item")
 ImageSource = StrPath | np.ndarray
 
+FLAGS = ("dark", "blank", "graphic", "noise", "unfamiliar")
+
 
 @dataclass(frozen=True)
 class Prediction:
@@ -48,6 +50,7 @@ class Estimates(NamedTuple):
     position: Tensor
     interval: Tensor  # N×2 positions: the foggy end and the clear end
     remembered: Tensor
+    flags: Tensor  # N×len(FLAGS), bool. A flagged image still has its numbers here; `predict` withholds them
 
 
 @dataclass
@@ -126,10 +129,11 @@ class Model:
             position=position,
             interval=self.intervals(position) if self.intervals else unknown[:, None].expand(-1, 2),
             remembered=torch.zeros(len(images), dtype=torch.bool),
+            flags=torch.zeros(len(images), len(FLAGS), dtype=torch.bool),
         )
 
     def _described(self, sources: list[Path | np.ndarray], estimates: Estimates) -> Iterator[Prediction]:
-        scale, (_, levels, position, interval, remembered) = self.readout.scale, estimates
+        scale, (_, levels, position, interval, remembered, _) = self.readout.scale, estimates
         betas = scale.beta(torch.cat([position[:, None], interval.flip(1)], 1))
         for source, level, (beta, low, high), known in zip(
             sources, levels.tolist(), betas.tolist(), remembered.tolist(), strict=True
