@@ -11,7 +11,6 @@ import numpy as np
 from .._io.fingerprints import fingerprint
 from ..dataset.identity import content_id
 from ..fog.geometry import Intrinsics
-from .options import SourceOptions as SourceOptions
 
 
 class Frame(NamedTuple):

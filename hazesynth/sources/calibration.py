@@ -19,13 +19,19 @@ class Calibration:
             raise InputError(f"{path}: too long for a calibration")
         self.path, self._text = path, read_text(path)
 
+    def has(self, *labels: str) -> bool:
+        return bool(self._lines(labels))
+
+    def _lines(self, labels: tuple[str, ...]) -> set[str]:
+        pattern = rf"^[ \t]*(?:{'|'.join(labels)})(?:[ \t]*[:=]|[ \t])(.*)"
+        return {line.strip() for line in re.findall(pattern, self._text, re.IGNORECASE | re.MULTILINE)}
+
     def numbers(self, count: int, *labels: str) -> list[float]:
         """The `count` numbers on the line with one of `labels`, or without labels, in the whole file."""
         what, text = "the file", self._text
         if labels:
             what = f"the line `{labels[0]}`"
-            pattern = rf"^[ \t]*(?:{'|'.join(labels)})[ \t]*[:=](.*)"
-            lines = {line.strip() for line in re.findall(pattern, text, re.IGNORECASE | re.MULTILINE)}
+            lines = self._lines(labels)
             if len(lines) != 1:
                 raise InputError(f"{self.path}: {what} is {'given twice' if lines else 'missing'}")
             text = lines.pop()

@@ -12,6 +12,8 @@ DISPARITY_WORDS = frozenset({"disp", "disps", "disparity", "disparities", "inv",
 DEPTH_WORDS = DISPARITY_WORDS - {"inv", "inverse"} | {"depth", "depths", "depthmap", "depthmaps", "depthgt"}
 IMAGE_WORDS = frozenset({"rgb", "image", "images", "img", "imgs", "color", "colour", "clear", "photo", "photos"})
 MASK_WORDS = frozenset({"mask", "masks"})
+ANNOTATION_WORDS = MASK_WORDS | {"seg", "segmentation", "semantic", "instance", "label", "labels", "flow", "normals"}
+ANNOTATION_WORDS |= {"normal", "conf", "confidence", "vis", "preview"}
 _MOST_WILDCARDS = 8
 _WILDCARD = re.compile(r"(\*\*/|\*+|\{\w+\})")
 

@@ -10,15 +10,14 @@ from statistics import median
 
 from .._io.tables import words_in
 from ..errors import InputError
-from .names import NamePattern, has_word, neutral_folders, neutral_name, shared_start
+from .names import ANNOTATION_WORDS, NamePattern, has_word, neutral_folders, neutral_name, shared_start
 
 Names = Mapping[Path, str]  # each file's path within its tree
 Partners = dict[Path, Path]  # each image's depth file
 
-_ANNOTATIONS = {"mask", "masks", "seg", "segmentation", "semantic", "instance", "label", "labels", "flow", "normals"}
-_ANNOTATIONS |= {"normal", "conf", "confidence", "vis", "preview"}
 _TIMESTAMP = re.compile(r"\d+\.\d+|\d{13,19}")
 _LONGEST_LAG_S = 0.05
+_FEWEST_FRAMES = 3  # two may be a stereo pair
 
 
 def pair_by_key(images: Iterable[Path], depths: Iterable[Path], key: Callable[[Path], Hashable]) -> Partners:
@@ -52,10 +51,28 @@ def pair_by_name(images: Names, depths: Names) -> tuple[Partners, bool]:
     if len(same) == min(len(images), len(depths)):
         return same, True
     # Depth that names no side is the left camera's.
-    unwanted = _ANNOTATIONS if any(has_word(name, ["right"]) for name in depths.values()) else {*_ANNOTATIONS, "right"}
+    unwanted = (
+        ANNOTATION_WORDS if any(has_word(name, ["right"]) for name in depths.values()) else {*ANNOTATION_WORDS, "right"}
+    )
     photos = {path: name for path, name in images.items() if not has_word(name, unwanted)} or images
     best = max(same, _pair_by_time(photos, depths), _pair_by_varying_part(photos, depths), key=len)
     return best, best is same
+
+
+def pair_fixed_cameras(images: Names, depths: Names) -> Partners:
+    """Pair numbered frames with the one depth file of their folder, as `cam/depth.png` or `depth/cam.png` is.
+
+    Nothing pairs unless every depth file is of that kind.
+    """
+    frames = defaultdict(list)
+    for path, name in images.items():
+        *folders, stem = name_key(name)
+        if re.search(r"\d", stem) and not has_word(stem, ANNOTATION_WORDS):
+            frames[tuple(folders)].append(path)
+    cameras = {tuple(filter(None, name_key(name))): path for path, name in depths.items()}
+    if len(cameras) < len(depths) or any(len(frames[camera]) < _FEWEST_FRAMES for camera in cameras):
+        return {}
+    return {image: depth for camera, depth in cameras.items() for image in frames[camera]}
 
 
 def name_key(name: str) -> tuple[str, ...]:

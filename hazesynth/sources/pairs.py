@@ -30,10 +30,11 @@ class Pair(NamedTuple):
     disparity_offset: float = 0.0  # pixels
     mask: Path | None = None  # zero where the depth is not valid
     view: View | None = None  # unless the image's path tells it
+    calibration: tuple[Path, ...] = ()  # the files without which the depth file cannot be read
 
     @property
     def files(self) -> list[Path]:
-        return [self.image, self.depth, *filter(None, [self.mask])]
+        return [self.image, self.depth, *filter(None, [self.mask]), *self.calibration]
 
 
 class PairedSource(Source):

@@ -15,7 +15,7 @@ from ..pairing import pair_by_key
 from ..pairs import Pair, PairedSource
 from .tree import Tree
 
-_DRIVE = r"(?P<drive>\d{4}_\d\d_\d\d_drive_\d{4})(?!_extract)"
+DRIVE = r"(?P<drive>\d{4}_\d\d_\d\d_drive_\d{4})(?!_extract)"
 _CALIBRATION = "calib_cam_to_cam.txt"
 
 
@@ -31,7 +31,7 @@ def depth_benchmark(tree: Tree) -> Source | None:
     if tree.options.depth_unit not in (None, "kitti"):
         return None
     # Only what follows the drive's name says what a file is: folders above it may be called anything.
-    found = tree.find(rf"[^/]*?{_DRIVE}(?P<rest>(?:(?!_drive_).)*)\.(?:png|jpg)")
+    found = tree.find(rf"[^/]*?{DRIVE}(?P<rest>(?:(?!_drive_).)*)\.(?:png|jpg)")
     shots = {path: shot for path, match in found.items() if (shot := _shot(match)) and "velodyne" not in match["rest"]}
     depths = [path for path in shots if "groundtruth" in found[path]["rest"]]
     depths = depths or [path for path in shots if "groundtruth" in tree.names[path]]

@@ -10,7 +10,7 @@ from ..base import Source
 from ..depth_files import ARRAY_SUFFIXES, TIFF_SUFFIXES, read_depth_file
 from ..encoding import DepthEncoding
 from ..names import DEPTH_WORDS, DISPARITY_WORDS, MASK_WORDS, NamePattern, has_word, shared_start
-from ..pairing import Names, name_key, pair_by_name, pair_by_patterns
+from ..pairing import Names, name_key, pair_by_name, pair_by_patterns, pair_fixed_cameras
 from ..pairs import Pair
 from .tree import Tree, list_files
 
@@ -50,7 +50,9 @@ def by_name(tree: Tree) -> Source:
     depths = _preferred({path: name for path, name in depths.items() if path not in masks}, tree)
     if not (images and depths):
         raise tree.nothing_pairs(images, depths)
-    partners, same_names = pair_by_name(images, depths)
+    if shared := pair_fixed_cameras(images, depths):
+        tree.notes.append(f"Took each depth file, such as {next(iter(depths.values()))}, for a fixed camera's.")
+    partners, same_names = (shared, True) if shared else pair_by_name(images, depths)
     mask_of = {_unmasked_key(name): path for path, name in masks.items()}
     pairs = tree.pairs(partners, images, depths)
     if masks:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from ..._io.images import walk_folder
@@ -14,11 +14,20 @@ from ..options import SourceOptions
 from ..pairing import Partners
 from ..pairs import Pair, PairedSource
 
+FOG_LEDGERS = ".hazesynth-fog"  # beside the trees that `fog` wrote, with a file named after each
+
 
 def list_files(folder: Path) -> dict[Path, str]:
-    """Every file in and below a folder, with its path from there."""
-    start = len(folder.parts)
-    return {path: "/".join(path.parts[start:]) for path in walk_folder(folder)[0]}
+    """Every file in and below a folder, with its path from there. Foggy copies that lie within it do not count."""
+    files, passed_over = walk_folder(folder)
+    start, copies = len(folder.parts), foggy_copies(passed_over)
+    return {path: "/".join(path.parts[start:]) for path in files if not any(map(path.is_relative_to, copies))}
+
+
+def foggy_copies(hidden: Iterable[Path]) -> list[Path]:
+    """The trees that `fog` wrote, and their records, from the hidden names in a folder."""
+    ledgers = [ledger for path in hidden if path.name == FOG_LEDGERS for ledger in path.glob("*.jsonl")]
+    return [ledger.parents[1] / f"{ledger.stem}{ending}" for ledger in ledgers for ending in ("", ".json")]
 
 
 class Tree:
@@ -56,6 +65,12 @@ class Tree:
         source_type: type[PairedSource] = PairedSource,
     ) -> PairedSource:
         """The source of these pairs. The options overrule their cameras, and the layout's `usual` encoding."""
+        pairs = self.with_cameras(pairs)
+        encoding, notes = settle_encoding(self.folder, pairs, self.options, usual)
+        return source_type(kind, self.folder, pairs, encoding, self.notes + notes)
+
+    def with_cameras(self, pairs: Sequence[Pair]) -> list[Pair]:
+        """The pairs, with what the options say of their cameras."""
         options = self.options
         given = {
             "intrinsics": options.intrinsics and Intrinsics(*options.intrinsics),
@@ -63,9 +78,7 @@ class Tree:
             "disparity_offset": options.disparity_offset,
         }
         changes: dict = {name: value for name, value in given.items() if value is not None}
-        pairs = [pair._replace(**changes) for pair in pairs]
-        encoding, notes = settle_encoding(self.folder, pairs, options, usual)
-        return source_type(kind, self.folder, pairs, encoding, self.notes + notes)
+        return [pair._replace(**changes) for pair in pairs]
 
     def nothing_pairs(self, images: Collection[Path], depths: Collection[Path]) -> InputError:
         """The refusal of a tree without a pair, which names what it does hold."""

@@ -195,3 +195,13 @@ def test_a_damaged_fdd_is_named(put, tmp_path, name, text):
     put(tmp_path / name, text)
     with pytest.raises(InputError, match=r"a\.fdd.*damaged"):
         read_depth_file(tmp_path / name)
+
+
+@pytest.mark.parametrize("place", ["{}/depth.npy", "depth/{}.npy"])
+def test_one_depth_map_serves_a_fixed_camera(open_tree, street, place):
+    files = {f"{camera}/{frame:03}.png": street.image for camera in ("north", "south") for frame in range(3)}
+    source = open_tree(
+        files | {place.format("north"): street.solid, place.format("south"): street.solid * 2}, depth_unit="m"
+    )
+    assert [round(source.read(index).depth[0, 0]) for index in range(6)] == [30] * 3 + [60] * 3
+    assert "fixed camera" in source.notes[0]
