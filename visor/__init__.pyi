@@ -8,7 +8,7 @@ from .errors import TrainingError as TrainingError
 from .errors import WeightsError as WeightsError
 from .evaluation.comparison import Grid as Grid
 from .evaluation.comparison import compare as compare
-from .evaluation.scoring import Evaluation as Evaluation
+from .evaluation.results import Evaluation as Evaluation
 from .evaluation.scoring import evaluate as evaluate
 from .inference.loading import load as load
 from .inference.model import Model as Model

@@ -66,3 +66,18 @@ def test_a_grid_that_cannot_finish_never_starts(grid, words, levels_only, tmp_pa
     with pytest.raises(InputError, match=words):
         visor.compare(levels_only.path, tmp_path / "out", grid)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_closed_form_stands_beside_the_ranking_loss_in_metres(metric, tiny_dinov2, tmp_path, monkeypatch):
+    monkeypatch.setattr("visor.backbones.pooled.PooledDinov2.pretrained", str(tiny_dinov2))
+    grid = visor.Grid(epochs=1, backbones=["tiny"], methods=["ordinal", "visor"], train_fractions=[0.5, 1.0])
+    rows = visor.compare(metric.path, tmp_path, grid, fog_below=500)
+    assert [row["backbone"] for row in rows] == ["dinov2_pooled"] * 2 + ["tiny"] * 2
+    (run,) = tmp_path.glob("runs/*-ordinal-*-share1.0-*")
+    scores = visor.evaluate(visor.load(run), fog_below=500).summary()
+    tables = (tmp_path / "tables.md").read_text(encoding="utf-8")
+    assert f"| ordinal on dinov2_pooled | {scores['log_mae']:.3f} |" in tables and rows[1]["csi"] == scores["csi"]
+    assert f"a log error of {scores['baseline']['log_mae']:.3f}. Fog is under 500 m" in tables
+
+    visor.compare(metric.path, tmp_path, visor.Grid(methods=["ordinal"]))
+    assert not (tmp_path / "figure7-curves.png").exists()

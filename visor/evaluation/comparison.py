@@ -14,17 +14,18 @@ from hazesynth.errors import InputError, OutputError
 
 from ..backbones import Backbone
 from ..config import Settings
-from ..data.labels import labelled_rows
 from ..data.training_set import TrainingSet
 from ..methods import Method
 from ..methods.readouts import NeighbourReadout
+from ..presets import FOR_METRES
 from ..registry import METHODS, PAPER_METHODS
 from ..runs.folder import RunFolder, refuse_foreign, sole_writer
 from ..training.defaults import preset
 from ..training.history import read_log
 from ..training.job import train
 from .comparison_report import Entry, Trial, check_report, write_report
-from .scoring import evaluate
+from .results import FOG_BELOW
+from .scoring import check_fog_below, evaluate
 
 MOST_TRIALS = 1000
 _MARKER = "comparison.json"
@@ -32,7 +33,10 @@ _MARKER = "comparison.json"
 
 @dataclass(frozen=True, kw_only=True)
 class Grid:
-    """Every combination is tried. None stands for the preset's own value. λ and k vary for VISOR-NET only."""
+    """Every combination is tried. None stands for the preset's own value. λ and k vary for VISOR-NET only.
+
+    A method that is solved in closed form takes the preset for metres, whatever the preset, backbone and epochs.
+    """
 
     preset: str = "fast"
     epochs: int | None = None
@@ -51,12 +55,15 @@ class Grid:
         for backbone, method, weight, fraction, seed in product(
             self.backbones, self.methods, self.cluster_weights, self.train_fractions, self.seeds
         ):
-            own = METHODS[METHODS.name_of(method)].own_settings
-            changes: dict[str, Any] = {"backbone": backbone, "method": method, "train_fraction": fraction, "seed": seed}
-            changes |= {"epochs": self.epochs, "cluster_weight": weight if "cluster_weight" in own else None}
+            kind = METHODS[METHODS.name_of(method)]
+            name, own = FOR_METRES if kind.closed_form else self.preset, kind.own_settings
+            changes: dict[str, Any] = {"method": method, "train_fraction": fraction, "seed": seed}
+            changes["cluster_weight"] = weight if "cluster_weight" in own else None
+            if not kind.closed_form:
+                changes |= {"backbone": backbone, "epochs": self.epochs}
             wanted = self.neighbours if "neighbours" in own else [None]
-            neighbours = [preset(self.preset, device=device, neighbours=k, **changes).neighbours for k in wanted]
-            runs[preset(self.preset, device=device, **changes)] = list(dict.fromkeys(neighbours))
+            neighbours = [preset(name, device=device, neighbours=k, **changes).neighbours for k in wanted]
+            runs[preset(name, device=device, **changes)] = list(dict.fromkeys(neighbours))
         return runs
 
 
@@ -65,6 +72,7 @@ def compare(
     out: StrPath = "comparison",
     grid: Grid | None = None,
     *,
+    fog_below: float = FOG_BELOW,
     device: str | None = None,
     cuda_graphs: bool = True,
     progress: Progress = silent,
@@ -73,13 +81,14 @@ def compare(
     """Train and score a grid in `out`, and write its tables and pictures there. Return a row for each score.
 
     Runs that are there already are kept, so the same call resumes, and a wider grid adds to a narrower one.
-    The other parameters are those of `visor.train`.
+    `fog_below` is that of `visor.evaluate`, and the other parameters are those of `visor.train`.
     """
     out, data, runs = Path(out), open_dataset(dataset), (grid or Grid()).runs(device)
-    if not labelled_rows(data, "test"):
+    check_fog_below(fog_below)
+    if not data.split("test"):
         raise InputError(f"{data.path}: has no test split to compare on")
     for settings in runs:  # what would stop the last run should stop the first
-        TrainingSet(data, settings)
+        TrainingSet([data], settings)
     marker = {"format": "visor comparison", "fingerprint": data.fingerprint}
     if not (out / _MARKER).exists():
         refuse_foreign(out)
@@ -97,7 +106,7 @@ def compare(
             for k in neighbours:
                 if isinstance(model.readout, NeighbourReadout):
                     model.readout.neighbours = k
-                evaluation = evaluate(model, dataset, progress=progress)
+                evaluation = evaluate(model, dataset, fog_below=fog_below, progress=progress)
                 trials.append(Trial(Entry.of(settings, k), settings.seed, model.outcome, read_log(folder), evaluation))
         write_report(out, trials)
     return [trial.row() for trial in trials]

@@ -13,15 +13,23 @@ from hazesynth._io.tables import csv_text
 from ..config import Settings
 from ..registry import METHODS
 from ..runs.record import Outcome
-from .scoring import Evaluation
+from .results import Evaluation
 
 _SHARE, _ERROR = "{:.1%}", "{:.3g}"
-_OVERALL = {
+_IN_METRES = {
+    "log_mae": ("Log error", "{:.3f}"),
+    "median_factor": ("Median factor", "{:.2f}"),
+    "fog_found": ("Fog found", _SHARE),
+    "false_alarms": ("False alarms", _SHARE),
+    "csi": ("CSI", "{:.3f}"),
+}
+_OVERALL = _IN_METRES | {
     "accuracy": ("Accuracy", _SHARE),
     "level_mae": ("Level MAE", _ERROR),
     "within_one_level": ("Within one level", _SHARE),
     "accuracy_from_beta": ("Accuracy from β", _SHARE),
     "beta_mae": ("β MAE", _ERROR),
+    "validation_log_mae": ("Validation log error", "{:.3f}"),
     "validation_accuracy": ("Validation accuracy", _SHARE),
     "epoch_seconds": ("Seconds an epoch", _ERROR),
 }
@@ -60,13 +68,19 @@ class Trial:
     log: list[dict[str, float]]
     evaluation: Evaluation
 
+    @property
+    def has_epochs(self) -> bool:
+        return not METHODS[self.entry.method].closed_form
+
     @cached_property
     def measures(self) -> dict[str, Any]:
         """Every figure, flat."""
         summary = self.evaluation.summary()
         flat = {name: summary.get(name) for name in _OVERALL}
         flat["validation_accuracy"] = self.outcome.validation.get("accuracy")
-        flat["epoch_seconds"] = statistics.median(epoch["seconds"] for epoch in self.log)
+        flat["validation_log_mae"] = self.outcome.validation.get("log_mae")
+        if self.has_epochs:
+            flat["epoch_seconds"] = statistics.median(epoch["seconds"] for epoch in self.log)
         flat |= {f"CA({c})": share for c, share in (summary["cumulative_accuracy"] or {}).items()}
         for name in ("accuracy", "beta_mae"):
             flat |= {f"{name} {level['level']}": level[name] for level in summary["by_level"]}
@@ -95,7 +109,6 @@ def write_report(out: Path, trials: Sequence[Trial]) -> None:
         return {name: (title(name.removeprefix(prefix)), form) for name in columns if name.startswith(prefix)}
 
     tables = {
-        "Overall": _OVERALL,
         "Cumulative accuracy of β": starting("CA", "CA{}".format, _SHARE),
         "Accuracy by level": starting("accuracy ", str, _SHARE),
         "β MAE by level": starting("beta_mae ", str, _ERROR),
@@ -105,11 +118,24 @@ def write_report(out: Path, trials: Sequence[Trial]) -> None:
         "# Comparison",
         f"{len(evaluation.levels)} test images, of which {int(evaluation.seen.sum())} show a room or camera that is "
         f"also in training. Mean ± standard deviation over {seeds} seed{'s' * (seeds > 1)}, on "
-        f"{trials[0].outcome.device}. Choose between rows by validation accuracy, not by the test figures.",
+        f"{trials[0].outcome.device}. Choose between rows by the validation figures, not by the test figures.",
+        f"## Overall\n\n{_table(groups, _OVERALL)}",
+        _constant(evaluation),
         *(f"## {title}\n\n{table}" for title, shown in tables.items() if (table := _table(groups, shown))),
         *(f"![{name}]({name})" for name in _draw(out, groups)),
     ]
     write_output(out / "tables.md", "\n\n".join(parts) + "\n")
+
+
+def _constant(evaluation: Evaluation) -> str:
+    """What a model has to beat."""
+    baseline = evaluation.summary()["baseline"]
+    text = "Always giving level {level} has an accuracy of {accuracy:.1%}.".format(**baseline)
+    if evaluation.metres:
+        text += " Always giving {visibility_m:,.0f} m has a log error of {log_mae:.3f}.".format(**baseline)
+        text += f" Fog is under {evaluation.fog_below:,g} m"
+        text += f", and always calling it has a CSI of {baseline['csi']:.3f}." if baseline["calls_fog"] else "."
+    return text
 
 
 def _table(groups: Mapping[Entry, list[Trial]], shown: Mapping[str, tuple[str, str]]) -> str:
@@ -140,16 +166,19 @@ def _draw(out: Path, groups: Mapping[Entry, list[Trial]]) -> list[str]:
     curves, fractions, scores, within_levels = _PICTURES
     largest = max(entry.train_fraction for entry in groups)
     firsts = [group[0] for entry, group in groups.items() if entry.train_fraction == largest][:_MOST_PANELS]
-    figures = {curves: plots.plot_curves({str(trial.entry): trial.log for trial in firsts})}
-    figures[scores] = plots.plot_scores({str(trial.entry): trial.evaluation for trial in firsts})
+    figures = {scores: plots.plot_scores({str(trial.entry): trial.evaluation for trial in firsts})}
+    if logs := {str(trial.entry): trial.log for trial in firsts if trial.has_epochs}:
+        figures[curves] = plots.plot_curves(logs)
     if trial := next((trial for trial in firsts if trial.measures["beta_mae"] is not None), None):
         figures[within_levels] = plots.plot_within_levels(trial.evaluation, str(trial.entry))
     if any(entry.train_fraction != largest for entry in groups):
-        accuracies: dict[str, dict[float, float]] = {}
+        in_metres = all(group[0].evaluation.metres for group in groups.values())
+        measure = "log_mae" if in_metres else "accuracy"
+        lines: dict[str, dict[float, float]] = {}
         for entry, group in groups.items():
-            points = accuracies.setdefault(str(entry._replace(train_fraction=1)), {})
-            points[entry.train_fraction] = statistics.mean(trial.measures["accuracy"] for trial in group)
-        figures[fractions] = plots.plot_fractions(accuracies)
+            points = lines.setdefault(str(entry._replace(train_fraction=1)), {})
+            points[entry.train_fraction] = statistics.mean(trial.measures[measure] for trial in group)
+        figures[fractions] = plots.plot_fractions(lines, f"test {_OVERALL[measure][0].lower()}")
     for name in _PICTURES:
         if name in figures:
             with writing_output(out / name) as partial:

@@ -8,10 +8,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from .metrics import level_metrics
+
 if TYPE_CHECKING:
-    from .scoring import Evaluation
+    from .results import Evaluation
 
 _MOST_ACROSS = 3
+_MOST_NUMBERED_LEVELS = 12
 
 
 def plot_curves(logs: Mapping[str, Sequence[Mapping[str, float]]]) -> Figure:
@@ -28,12 +31,12 @@ def plot_curves(logs: Mapping[str, Sequence[Mapping[str, float]]]) -> Figure:
     return figure
 
 
-def plot_fractions(accuracies: Mapping[str, Mapping[float, float]]) -> Figure:
-    """Test accuracy by the share of the training images used."""
+def plot_fractions(scores: Mapping[str, Mapping[float, float]], measure: str) -> Figure:
+    """A measure of the test images, by the share of the training images used."""
     figure, (panel,) = _panels(1)
-    for label, points in accuracies.items():
+    for label, points in scores.items():
         panel.plot(*zip(*sorted(points.items()), strict=True), "o-", label=label)
-    panel.set(xlabel="share of the training images", ylabel="test accuracy")
+    panel.set(xlabel="share of the training images", ylabel=measure)
     panel.legend(fontsize="small")
     return figure
 
@@ -62,12 +65,9 @@ def plot_within_levels(evaluation: "Evaluation", label: str) -> Figure:
 
 def plot_evaluation(evaluation: "Evaluation") -> Figure:
     """The confusion of levels, beside each image's estimate against the truth."""
-    count, betas = evaluation.scale.levels.count, evaluation.estimated_betas
+    betas = evaluation.estimated_betas
     figure, (confusion, scatter) = _panels(2)
-    edges = np.arange(count + 1) + 0.5
-    confusion.hist2d(evaluation.levels.numpy(), evaluation.estimates.level.numpy(), (edges, edges), cmap="Blues")
-    accuracy = evaluation.summary()["accuracy"]
-    confusion.set(xlabel="true level", ylabel="estimated level", title=f"accuracy {accuracy:.1%}")
+    draw_confusion(confusion, evaluation)
     if betas.isfinite().all():
         _scatter(scatter, evaluation, betas.numpy())
         scatter.set(ylabel="estimated β", yscale="log" if evaluation.scale.logarithmic else "linear")
@@ -77,8 +77,24 @@ def plot_evaluation(evaluation: "Evaluation") -> Figure:
     return figure
 
 
+def draw_confusion(panel: Axes, evaluation: "Evaluation") -> None:
+    """Shaded by the share of each true level, so that rare fog shows beside many clear images."""
+    count, truths, estimates = evaluation.view.levels.count, evaluation.levels, evaluation.estimates.level
+    edges = np.arange(count + 1) + 0.5
+    counts = np.histogram2d(estimates.numpy(), truths.numpy(), (edges, edges))[0].astype(int)
+    shares = counts / np.maximum(counts.sum(0), 1)
+    panel.pcolormesh(edges, edges, shares, cmap="Blues", vmin=0, vmax=1)
+    if count <= _MOST_NUMBERED_LEVELS:
+        for row, column in np.argwhere(counts):
+            colour = "white" if shares[row, column] > 0.6 else "black"
+            panel.text(column + 1, row + 1, counts[row, column], color=colour, ha="center", va="center", size="small")
+    panel.locator_params(integer=True)
+    accuracy = level_metrics(estimates, truths)["accuracy"]
+    panel.set(xlabel="true level", ylabel="estimated level", title=f"accuracy {accuracy:.1%}")
+
+
 def _scatter(panel: Axes, evaluation: "Evaluation", values: np.ndarray) -> None:
-    scale, has_beta = evaluation.scale, evaluation.scale.beta_unit and evaluation.betas.isfinite().all()
+    scale, has_beta = evaluation.scale, evaluation.scale.beta_unit and evaluation.betas.isfinite().any()
     truths = evaluation.betas if has_beta else evaluation.levels
     panel.scatter(truths.numpy(), values, 6, evaluation.levels.numpy(), cmap="viridis")
     panel.set_xlabel(f"true β, {scale.beta_unit}" if has_beta else "true level", parse_math=False)
