@@ -12,8 +12,9 @@ from .evaluation.results import Evaluation as Evaluation
 from .evaluation.scoring import evaluate as evaluate
 from .inference.loading import load as load
 from .inference.model import Model as Model
-from .inference.model import Prediction as Prediction
 from .inference.onnx_export import export_onnx as export_onnx
+from .inference.prediction import Prediction as Prediction
+from .inference.prediction import write_predictions as write_predictions
 from .methods import Method as Method
 from .training.defaults import preset as preset
 from .training.job import train as train

@@ -1,3 +1,4 @@
+import csv
 import json
 import signal
 import subprocess
@@ -71,9 +72,23 @@ def test_predict_goes_on_past_a_corrupt_image_and_then_fails(training, visor_cli
     assert result.exit_code == 1 and prediction["file"].endswith("b.jpg") and "a.jpg" in error
 
 
+def test_predict_writes_times_and_flags_to_csv(training, visor_cli, small_indf, home):
+    (home / "frames").mkdir()
+    Image.fromarray(small_indf.image(small_indf.split("train")[0])).save(home / "=2020-02-01-08-00.png")
+    Image.new("RGB", (64, 48)).save(home / "frames" / "black.png")
+    line = ["predict", "run", "=2020-02-01-08-00.png", "frames", "--keep-unfamiliar", "--smooth", "10min"]
+    assert "No number for 1 of 2 frames: 1 dark." in visor_cli(*line, "--csv", "out.csv").stderr
+    room, black = csv.DictReader((home / "out.csv").read_text().splitlines())
+    assert (room["file"], room["time"]) == ("'=2020-02-01-08-00.png", "2020-02-01T08:00:00")
+    assert (black["level"], black["beta"], black["flags"]) == ("", "", "dark")
+    first, second = visor_cli.json(*line)["predictions"]
+    assert float(room["beta"]) == pytest.approx(first["beta"], rel=1e-5) and first["time"] == room["time"]
+    assert (second["level"], second["beta"], second["flags"]) == (None, None, ["dark"])
+
+
 def test_export_writes_into_the_run(training, visor_cli, home):
     pytest.importorskip("onnxruntime")
-    assert visor_cli.json("export")["outputs"] == ["level", "score", "beta", "beta_low", "beta_high"]
+    assert visor_cli.json("export")["outputs"] == ["level", "score", "beta", "beta_low", "beta_high", "flags"]
     assert (home / "run" / "model.onnx").is_file()
 
 
@@ -93,6 +108,9 @@ def test_compare_prints_its_table(home, visor_cli):
         (["eval", "indf"], "not a run"),
         (["eval", "--plot", "run/run.json"], "must end in .png"),
         (["predict", "run", "absent.png"], "absent.png: no such file"),
+        (["predict", "builtin:indoor", "."], "no such built-in model"),
+        (["predict", "run", ".", "--every", "-1"], "--every must be"),
+        (["predict", "run", ".", "--smooth", "10"], "with its unit"),
         (["export", "--out", "run/weights.safetensors"], "must end in .onnx"),
     ],
 )
@@ -100,7 +118,10 @@ def test_bad_input_gets_one_line(line, words, training, visor_cli):
     assert words in visor_cli.error(*line).splitlines()[-1]
 
 
-@pytest.mark.parametrize("line", [["eval", "--plot", "mine.png"], ["export", "--out", "mine.onnx"]])
+@pytest.mark.parametrize(
+    "line",
+    [["eval", "--plot", "mine.png"], ["export", "--out", "mine.onnx"], ["predict", "run", ".", "--csv", "mine.csv"]],
+)
 def test_a_file_of_the_users_is_never_overwritten(line, training, visor_cli, home):
     (home / line[-1]).write_text("mine")
     assert "did not write" in visor_cli.error(*line)

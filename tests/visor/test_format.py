@@ -42,7 +42,8 @@ def test_a_version_1_run_gives_the_answer_that_it_always_gave(backbone, timm_res
     library = {"library_scores": torch.empty(0), "library_levels": torch.empty(0, dtype=torch.long)}
     write_tensors(tmp_path / "readout.safetensors", library, {"margins": [None, None]})
     image = (rng.randint(256, size=(90, 70, 3)) * np.linspace(0.2, 1, 90)[:, None, None]).astype(np.uint8)
-    (prediction,) = visor.load(tmp_path, device="cpu").predict(image)
+    prediction, black = visor.load(tmp_path, device="cpu").predict([image, image * 0])
+    assert (black.level, black.flags) == (None, ["dark"])
     assert prediction.visibility_m == pytest.approx(VISIBILITIES[backbone], rel=1e-3)
 
 
@@ -50,6 +51,7 @@ def as_version_1(run, groups):
     """Rewrite a run's record as format 1 had it. The tensor files of the two formats are alike."""
     record, model = json.loads((run / "run.json").read_text()), json.loads(VERSION_1)
     record["settings"] = {name: record["settings"][name] for name in model["settings"]}
+    record |= {"dataset": record["datasets"][0]["path"], "fingerprint": record["datasets"][0]["fingerprint"]}
     if outcome := record["outcome"]:
         record["outcome"] = {name: outcome.get(name, groups) for name in model["outcome"]}
     (run / "run.json").write_text(json.dumps({name: record[name] for name in model} | {"format_version": 1}))

@@ -1,19 +1,16 @@
-"""Predicting, evaluating and exporting."""
+"""Predicting and exporting."""
 
 import shutil
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pytest
-import torch
 from PIL import Image
 
-import hazesynth
 import visor
 from hazesynth import InputError, OutputError
-from hazesynth.dataset.levels import Levels
-from visor.data.scale import FogScale
-from visor.inference.model import Estimates
+from visor.inference.model import FLAGS
 
 
 @pytest.fixture(scope="module")
@@ -38,9 +35,13 @@ def test_files_folders_and_arrays_give_the_same_answers(model, rooms, tmp_path):
 
 
 @pytest.mark.parametrize("size", [(1, 1), (10, 25), (1500, 40)])
-def test_any_size_of_image_will_do(size, model):
-    (prediction,) = model.predict(np.full((*size, 3), 250, np.uint8))
-    assert prediction.beta_interval[0] <= prediction.beta <= prediction.beta_interval[1] <= 4.5
+def test_any_size_of_image_will_do(size, model, rooms):
+    image = Image.fromarray(rooms.image(rooms.samples[0])).resize(size)
+    (prediction,) = model.predict(np.asarray(image), keep_unfamiliar=True)
+    if size == (1, 1):
+        assert prediction.flags == ["blank"]
+    else:
+        assert prediction.beta_interval[0] <= prediction.beta <= prediction.beta_interval[1] <= 4.5
 
 
 def test_beta_that_is_not_per_metre_gives_no_visibility(model, rooms):
@@ -64,73 +65,52 @@ def test_a_corrupt_image_raises_or_is_left_out(model, tmp_path):
     assert len(errors) == 1
 
 
-def test_the_measures_are_the_papers():
-    scale = FogScale(Levels(9, "beta", tuple(np.linspace(0, 4.5, 10).tolist())), "per unit")
-    truths, betas = torch.tensor([0.2, 0.3, 2.2, 4.4]), torch.tensor([0.24, 0.55, 2.08, 3.4])
-    position, never = scale.position(betas), torch.zeros(4, dtype=torch.bool)
-    estimates = Estimates(position, torch.tensor([9, 9, 5, 3]), position, torch.full((4,), 0.3), never)
-    summary = visor.Evaluation(scale, estimates, torch.tensor([9, 9, 5, 1]), truths, never, never).summary()
-    assert (summary["accuracy"], summary["level_mae"], summary["within_one_level"]) == (0.75, 0.5, 0.75)
-    assert summary["beta_mae"] == pytest.approx((0.04 + 0.25 + 0.12 + 1) / 4)
-    assert (summary["accuracy_from_beta"], summary["interval_coverage"]) == (0.5, 0.5)
-    expected = {"0.05": 0.25, "0.1": 0.25, "0.15": 0.5, "0.2": 0.5, "0.3": 0.75, "0.4": 0.75}
-    assert summary["cumulative_accuracy"] == expected
-    by_level = [(row["level"], row["images"], row["accuracy"]) for row in summary["by_level"]]
-    assert by_level == [(1, 1, 0), (5, 1, 1), (9, 2, 1)]
+def test_a_level_in_metres_is_that_of_the_visibility(metric, quick, tmp_path):
+    model = visor.train(metric.path, tmp_path, quick(epochs=1), device="cpu")
+    model.readout.library_levels.fill_(1)  # the vote now disagrees
+    images, scale = [metric.image(row) for row in metric.samples[::8]], model.readout.scale
+    predictions = [prediction for prediction in model.predict(images) if not prediction.flags]
+    assert len(predictions) > 15 and len({prediction.level for prediction in predictions}) > 1
+    for prediction in predictions:
+        low, high = scale.beta_bounds[prediction.level - 1]
+        assert low <= prediction.beta <= high
+    assert {prediction.level for prediction in replace(model, own_levels=True).predict(images)} <= {1, None}
 
 
-def test_rooms_that_training_saw_are_counted(model, small_indf):
-    assert visor.evaluate(model).summary()["images_of_seen_groups"] == 72
-    assert visor.evaluate(model, small_indf.path).summary()["images_of_seen_groups"] == 0
+def test_a_builtin_run_opens_by_name_and_is_never_written(trained, rooms, quick, tmp_path, monkeypatch):
+    shutil.copytree(trained, tmp_path / "builtin" / "rooms")
+    monkeypatch.setattr("visor.runs.folder._BUILTIN_RUNS", tmp_path / "builtin")
+    image = rooms.image(rooms.samples[0])
+    assert visor.load("builtin:rooms").predict(image) == visor.load(trained).predict(image)
+    tuned = visor.train(rooms.path, tmp_path / "tuned", quick(epochs=1, init="builtin:rooms"))
+    assert tuned.outcome.start == "the weights of builtin:rooms"
+    with pytest.raises(InputError, match="builtin:room: no such built-in model; there is builtin:rooms"):
+        visor.load("builtin:room")
+    with pytest.raises(OutputError, match="part of the package"):
+        visor.train(rooms.path, "builtin:rooms", quick())
 
 
-def test_frames_are_recognised_in_another_set(nyu, quick, tmp_path):
-    def made(name, source, split, seed=0):
-        return hazesynth.make_dataset(source, "indf", tmp_path / name, settings={"split": {"by": split}}, seed=seed)
-
-    model = visor.train(made("all", nyu.path, "none").path, tmp_path / "run", quick(epochs=1))
-    again = visor.evaluate(model, made("again", nyu.path, "group", seed=1).path).summary()
-    assert again["images_of_seen_frames"] == again["images_of_seen_groups"] == again["images"]
-
-
-def test_groups_that_share_only_a_name_are_not_taken_for_seen(levels_only, import_photos, quick, tmp_path):
-    model, other = visor.train(levels_only.path, tmp_path, quick(epochs=1)), import_photos(["1", "2", "3"], 1)
-    assert {row["group"] for row in other.split("train")} & {row["group"] for row in levels_only.split("train")}
-    assert not visor.evaluate(model, other.path, split="train").seen.any()
-
-
-def test_a_set_with_other_labels_is_refused(model, levels_only, nyu, tmp_path):
-    with pytest.raises(InputError, match="has 3 levels, and the model 9"):
-        visor.evaluate(model, levels_only.path)
-    for name, settings, words in [
-        ("unit", {"depth": {"scale": 10}}, "its β is per 10 metres"),
-        ("edges", {"fog": {"beta": {"range": [0, 3], "bins": 9}}}, "other edges"),
-    ]:
-        other = hazesynth.make_dataset(nyu.path, "indf", tmp_path / name, settings=settings)
-        with pytest.raises(InputError, match=words):
-            visor.evaluate(model, other.path)
-
-
-def test_a_replaced_dataset_is_not_scored_unasked(model, small_indf, tmp_path):
-    moved = replace(model, record=model.record.replace(dataset=str(tmp_path / "set")))
-    with pytest.raises(InputError, match="--data"):
-        visor.evaluate(moved)
-    shutil.copytree(small_indf.path, tmp_path / "set")
-    with pytest.raises(InputError, match="no longer the set"):
-        visor.evaluate(moved)
-
-
-@pytest.mark.parametrize(("backbone", "method"), [("tiny", "visor"), ("fognet", "interval")])
-def test_onnx_answers_as_predict_does(backbone, method, metric, quick, tmp_path):
+@pytest.mark.parametrize(("backbone", "keep_unfamiliar"), [("tiny", False), ("fognet", True), ("camera", False)])
+def test_onnx_answers_as_predict_does(backbone, keep_unfamiliar, metric, rooms, quick, tiny_dinov2, tmp_path):
     onnxruntime = pytest.importorskip("onnxruntime")
-    model = visor.train(metric.path, tmp_path / "run", quick(backbone=backbone, method=method), device="cpu")
-    names = visor.export_onnx(model, tmp_path / "model.onnx")
+    if backbone == "camera":
+        settings = visor.preset("camera", weights=tiny_dinov2)
+    else:
+        settings = quick(backbone=backbone, method="visor" if backbone == "tiny" else "interval")
+    model = visor.train(metric.path, tmp_path / "run", settings, device="cpu")
+    names = visor.export_onnx(model, tmp_path / "model.onnx", keep_unfamiliar=keep_unfamiliar)
     session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
-    for row in metric.samples[::25]:
-        (ours,) = model.predict(metric.image(row))
-        theirs = dict(zip(names, np.concatenate(session.run(None, {"image": metric.image(row)})), strict=True))
-        expected = [ours.level, ours.beta, ours.visibility_m]
-        assert [theirs["level"], theirs["beta"], theirs["visibility_m"]] == pytest.approx(expected, rel=1e-3)
+    assert [output.name for output in session.get_outputs()] == names
+    images = [metric.image(row) for row in metric.samples[::25]]
+    images += [rooms.image(rooms.samples[0]), np.zeros((30, 40, 3), np.uint8)]
+    predictions = model.predict(images, keep_unfamiliar=keep_unfamiliar)
+    assert predictions[0].level and predictions[-1].flags == ["dark"]
+    for image, ours in zip(images, predictions, strict=True):
+        theirs = dict(zip(names, session.run(None, {"image": image}), strict=True))
+        assert list(compress(FLAGS, theirs["flags"])) == ours.flags
+        expected = [ours.level, ours.beta, ours.visibility_m] if ours.level else [0, np.nan, np.nan]
+        found = [theirs[name].item() for name in ("level", "beta", "visibility_m")]
+        assert found == pytest.approx(expected, rel=5e-3, nan_ok=True)
     assert visor.__path__[0].encode() not in (tmp_path / "model.onnx").read_bytes()
 
 

@@ -39,8 +39,8 @@ class RememberingModel(Model):
         super().__init__(**vars(plain))
         self.plain, self.memory, self.memory_margin = plain, memory, memory_margin
 
-    def estimate(self, images: Tensor) -> Estimates:
-        estimates, recalled = self.plain.estimate(images), self.memory.recall(sketch(images))
+    def estimate(self, images: Tensor, inputs: Tensor | None = None) -> Estimates:
+        estimates, recalled = self.plain.estimate(images, inputs), self.memory.recall(sketch(images))
         known = recalled.isfinite()
         interval = self.memory_margin(recalled) if self.memory_margin else torch.nan
         return estimates._replace(
@@ -68,7 +68,7 @@ def with_memory(model: Model, data: TrainingSet) -> Model:
         return model
     recalled, truth = memory.recall(sketches(data.validation)), data.labels.at(data.validation)
     known = recalled.isfinite()
-    network_levels = model.readout.level(model.network.infer(data.inputs(data.validation)))
+    network_levels = model.level(model.network.infer(data.inputs(data.validation)))
     memory_error, network_error = (
         (levels - truth.level)[known].abs().sum() for levels in (data.scale.level(recalled), network_levels)
     )

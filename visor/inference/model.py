@@ -1,45 +1,37 @@
 """A trained model: what it says of images."""
 
 import math
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
-from pathlib import Path
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from itertools import compress, islice
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from hazesynth._io.files import StrPath
-from hazesynth._io.images import find_images, read_image
 from hazesynth._runtime.parallel import Progress, map_in_order, silent
 from hazesynth.dataset.levels import beta_for
 from hazesynth.errors import InputError
+from hazesynth.ingest.durations import parse_duration
 
 from ..methods.readouts import Readout
 from ..network import Network
 from ..runs.record import Outcome, Record
+from .appearance import appearance
+from .cells import colour_cells
+from .familiarity import Familiarity
+from .frames import STAGE, Frame, ImageSource, OnError, find_sources, shrunk_frames
 from .intervals import Intervals
+from .no_scene import REASONS, no_scene
+from .prediction import Prediction
+from .smoothing import smoothed
 
 Item = TypeVar("Item")
-ImageSource = StrPath | np.ndarray
 
-FLAGS = ("dark", "blank", "graphic", "noise", "unfamiliar")
-
-
-@dataclass(frozen=True)
-class Prediction:
-    """What a model says of one image. What its labels cannot support is None."""
-
-    file: Path | None
-    level: int  # from 1, the densest fog
-    beta: float | None  # in the model's `beta_unit`
-    beta_interval: tuple[float, float] | None  # 90%
-    visibility_m: float | None
-    visibility_interval_m: tuple[float, float] | None
-    remembered: bool  # whether the answer came from training images of the same view
+FLAGS = (*REASONS, "unfamiliar")
+_NEAR_THE_CAP = 1.1  # a factor in β: one step of the camera method's thresholds
 
 
 class Estimates(NamedTuple):
@@ -52,6 +44,10 @@ class Estimates(NamedTuple):
     remembered: Tensor
     flags: Tensor  # N×len(FLAGS), bool. A flagged image still has its numbers here; `predict` withholds them
 
+    def withheld(self, *, keep_unfamiliar: bool = False) -> Tensor:
+        """Whether each image goes without a number."""
+        return (self.flags[:, : len(REASONS)] if keep_unfamiliar else self.flags).any(1)
+
 
 @dataclass
 class Model:
@@ -61,6 +57,9 @@ class Model:
     network: Network
     readout: Readout
     intervals: Intervals | None = None
+    familiarity: Familiarity | None = None  # runs of format 1 have none
+    least_beta: float | None = None  # of its labels, if the method cannot go beyond them
+    own_levels: bool = False  # as in format 1: the read-out names the level even where the metres lie in another
 
     @property
     def outcome(self) -> Outcome:
@@ -76,83 +75,103 @@ class Model:
         self,
         images: ImageSource | Iterable[ImageSource],
         *,
-        on_error: Callable[[Exception], None] | None = None,
+        every: float = 1.0,
+        smooth: str | timedelta | None = None,
+        keep_unfamiliar: bool = False,
+        on_error: OnError = None,
         progress: Progress = silent,
     ) -> list[Prediction]:
-        """A prediction for each image: files, folders, or RGB uint8 arrays of H×W×3, of any size.
+        """A prediction for each image, and for frames of each video. One with `flags` has no numbers.
 
-        A file that cannot be read raises, or is passed to `on_error` and left out.
+        Parameters
+        ----------
+        images : Image files, video files, folders of either, or RGB uint8 arrays of H×W×3, of any size.
+        every : The seconds between the frames taken from a video; 0 takes them all.
+        smooth : The width of a running median over each camera's frames, such as "10min".
+        keep_unfamiliar : Give numbers for frames unlike those trained on. They keep their flag.
+        on_error : Takes the error of each file that cannot be read, which is then left out. By default it is raised.
+        progress : Called with a stage's name, the units done and the units in all.
         """
-        single = isinstance(images, str | os.PathLike) or (isinstance(images, np.ndarray) and images.ndim < 4)
-        sources: list[Path | np.ndarray] = []
-        for image in [images] if single else images:  # type: ignore[union-attr]
-            sources += find_images([image]) if isinstance(image, str | os.PathLike) else [_checked(image)]
-
-        def read(source: Path | np.ndarray) -> np.ndarray | None:
-            try:
-                return read_image(source) if isinstance(source, Path) else source
-            except (InputError, OSError) as error:
-                if on_error is None:
-                    raise
-                on_error(error)
-                return None
-
-        return [
+        window = parse_duration(smooth or timedelta(0))
+        if not 0 <= every < math.inf or window < timedelta(0):
+            raise InputError(f"{'--smooth' if window < timedelta(0) else '--every'} must be a time of 0 or more")
+        frames = shrunk_frames(find_sources(images), self.network.backbone.pixels, every, on_error, progress)
+        predictions = [
             prediction
-            for batch, shrunk in self.image_batches(sources, read, progress)
-            for prediction in self._described(batch, self.estimate(shrunk))
+            for batch, shrunk in self._batched(frames)
+            for prediction in self._described(batch, self.estimate(shrunk), keep_unfamiliar)
         ]
+        return smoothed(predictions, window) if window else predictions
 
     def image_batches(
-        self, items: Sequence[Item], read: Callable[[Item], np.ndarray | None], progress: Progress
+        self, items: Sequence[Item], read: Callable[[Item], np.ndarray], progress: Progress
     ) -> Iterator[tuple[list[Item], Tensor]]:
-        """Batches of the items that `read` gives an image for, with those images shrunk. Every core decodes."""
-        pixels = self.network.backbone.pixels
+        """Batches of the items, with the images that `read` gives for them, shrunk. Every core decodes."""
+        shrink = self.network.backbone.pixels.shrink
+        return self._batched(
+            map_in_order(lambda item: (item, shrink(read(item))), items, stage=STAGE, progress=progress)
+        )
 
-        def shrunk(item: Item) -> tuple[Item, np.ndarray] | None:
-            image = read(item)
-            return None if image is None else (item, pixels.shrink(image))
-
-        results = filter(None, map_in_order(shrunk, items, stage="Predicting", progress=progress))
-        while batch := list(islice(results, pixels.inference_batch_size)):
+    def _batched(self, pairs: Iterator[tuple[Item, np.ndarray]]) -> Iterator[tuple[list[Item], Tensor]]:
+        while batch := list(islice(pairs, self.network.backbone.pixels.inference_batch_size)):
             yield [item for item, _ in batch], torch.from_numpy(np.stack([image for _, image in batch]))
 
     @torch.no_grad()
-    def estimate(self, images: Tensor) -> Estimates:
-        """The estimates for a batch of images, shrunk to the backbone's `pixels`."""
-        readout, outputs = self.readout, self.network.infer([self.network.encode(images)])
+    def estimate(self, images: Tensor, inputs: Tensor | None = None) -> Estimates:
+        """For a batch of images, shrunk to the backbone's `pixels`. `inputs` is their `Network.encode`, if at hand."""
+        inputs = self.network.encode(images) if inputs is None else inputs
+        readout, outputs = self.readout, self.network.infer([inputs])
         unknown = torch.full((len(images),), torch.nan)
         position = readout.position(outputs) if readout.gives_beta else unknown
         return Estimates(
             score=readout.score(outputs),
-            level=readout.level(outputs),
+            level=self.level(outputs),
             position=position,
             interval=self.intervals(position) if self.intervals else unknown[:, None].expand(-1, 2),
             remembered=torch.zeros(len(images), dtype=torch.bool),
-            flags=torch.zeros(len(images), len(FLAGS), dtype=torch.bool),
+            flags=self._flags(images, inputs),
         )
 
-    def _described(self, sources: list[Path | np.ndarray], estimates: Estimates) -> Iterator[Prediction]:
-        scale, (_, levels, position, interval, remembered, _) = self.readout.scale, estimates
-        betas = scale.beta(torch.cat([position[:, None], interval.flip(1)], 1))
-        for source, level, (beta, low, high), known in zip(
-            sources, levels.tolist(), betas.tolist(), remembered.tolist(), strict=True
+    def level(self, outputs: Tensor) -> Tensor:
+        """For the network's outputs. A level in metres is cut from the visibility, so that the two never disagree."""
+        readout = self.readout
+        if readout.scale.metric and readout.gives_beta and not self.own_levels:
+            return readout.scale.level(readout.position(outputs))
+        return readout.level(outputs)
+
+    def is_at_cap(self, beta: Tensor) -> Tensor:
+        return beta < _NEAR_THE_CAP * (self.least_beta or 0)
+
+    def _flags(self, images: Tensor, inputs: Tensor) -> Tensor:
+        cells = colour_cells(images)
+        reasons, unfamiliar = no_scene(cells), torch.zeros(len(images), dtype=torch.bool)
+        if self.familiarity:
+            reasons = reasons & ~self.familiarity.waived
+            looks = appearance(self.network.backbone, inputs, cells)
+            unfamiliar = self.familiarity.is_unfamiliar(looks) & ~reasons.any(1)
+        return torch.cat([reasons, unfamiliar[:, None]], 1)
+
+    def _described(self, frames: list[Frame], estimates: Estimates, keep_unfamiliar: bool) -> Iterator[Prediction]:
+        scale = self.readout.scale
+        betas = scale.beta(torch.cat([estimates.position[:, None], estimates.interval.flip(1)], 1))
+        withheld = estimates.withheld(keep_unfamiliar=keep_unfamiliar)
+        columns = estimates.flags, withheld, estimates.level, betas, estimates.remembered, self.is_at_cap(betas[:, 0])
+        for frame, flags, is_withheld, level, (beta, low, high), remembered, at_cap in zip(
+            frames, *(column.tolist() for column in columns), strict=True
         ):
+            bare = Prediction(**frame._asdict(), flags=list(compress(FLAGS, flags)))
+            if is_withheld:
+                yield bare
+                continue
             has_beta, has_interval = not math.isnan(beta), not math.isnan(low)
             visibility, near, far = (beta_for(value, scale.levels.contrast) for value in (beta, high, low))
-            yield Prediction(
-                file=source if isinstance(source, Path) else None,
+            yield replace(
+                bare,
                 level=level,
                 beta=beta if has_beta else None,
                 beta_interval=(low, high) if has_interval else None,
                 visibility_m=visibility if has_beta and scale.metric else None,
                 visibility_interval_m=(near, far) if has_interval and scale.metric else None,
-                remembered=known,
+                remembered=remembered,
+                at_cap=at_cap,
             )
-
-
-def _checked(image: object) -> np.ndarray:
-    if isinstance(image, np.ndarray) and image.dtype == np.uint8 and image.shape[2:] == (3,) and image.size:
-        return image
-    found = f"{image.dtype} of shape {image.shape}" if isinstance(image, np.ndarray) else type(image).__name__
-    raise InputError(f"an image must be a path or an RGB uint8 array of H×W×3, not {found}")

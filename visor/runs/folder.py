@@ -15,15 +15,19 @@ from .tensor_files import Tensors, read_tensors
 
 FORMAT_VERSION = 2
 _FORMAT = "visor run"
+_BUILTIN, _BUILTIN_RUNS = "builtin:", Path(__file__).parents[1] / "builtin"
 _LOCK = ".lock"
 _PARTIAL = ".????????.partial*"
 
 
 class RunFolder:
-    """The names of a run's files."""
+    """The names of a run's files. "builtin:NAME" stands for a run that comes with the package."""
 
     def __init__(self, path: StrPath) -> None:
-        self.path = Path(path)
+        path = Path(path)
+        self.is_builtin = path.name.startswith(_BUILTIN) and not path.is_dir()
+        self.name = path.name if self.is_builtin else str(path)
+        self.path = _builtin_run(path.name) if self.is_builtin else path
         self.record_file = self.path / "run.json"
         self.weights = self.path / "weights.safetensors"
         self.readout = self.path / "readout.safetensors"
@@ -44,7 +48,7 @@ class RunFolder:
         return version, stored
 
     @property
-    def _is_format_1(self) -> bool:
+    def is_format_1(self) -> bool:
         return self._stored()[0] == 1
 
     def record(self) -> Record:
@@ -65,10 +69,12 @@ class RunFolder:
 
     def read_weights(self, record: Record) -> Tensors:
         weights, _ = read_tensors(self.weights)
-        return upgrade_weights(record.settings.backbone, weights) if self._is_format_1 else weights
+        return upgrade_weights(record.settings.backbone, weights) if self.is_format_1 else weights
 
     def has_finished(self, wanted: Record) -> bool:
         """Whether the `wanted` run is here and complete. Any other work that is here raises `OutputError`."""
+        if self.is_builtin:
+            raise OutputError(f"{self.name}: is part of the package; --init starts from it, and --out names a folder")
         if not self.record_file.exists():
             refuse_foreign(self.path)
             return False
@@ -76,7 +82,7 @@ class RunFolder:
             found = self.record()
         except InputError as error:
             raise OutputError(f"{error}; choose another --out") from error
-        if self._is_format_1 and not found.outcome and self.checkpoint.exists():
+        if self.is_format_1 and not found.outcome and self.checkpoint.exists():
             # Resuming would validate on images that its first epochs trained on.
             raise OutputError(
                 f"{self.path}: holds an unfinished run of an earlier release, which chose other validation images; "
@@ -90,6 +96,13 @@ class RunFolder:
             state = "a finished" if found.outcome else "an unfinished"
             raise OutputError(f"{self.path}: holds {state} run with {changes[0]}; choose another --out, or delete it")
         return found.outcome is not None
+
+
+def _builtin_run(name: str) -> Path:
+    runs = {_BUILTIN + record.parent.name: record.parent for record in sorted(_BUILTIN_RUNS.glob("*/run.json"))}
+    if name not in runs:
+        raise RunError(f"{name}: no such built-in model; there is {', '.join(runs) or 'none'}")
+    return runs[name]
 
 
 def refuse_foreign(folder: Path) -> None:

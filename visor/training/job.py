@@ -23,7 +23,7 @@ from ..runs.record import Outcome, Record, SetUsed
 from .closed_form import solve
 from .defaults import preset
 from .duration import expected_duration
-from .fitting import fit_model
+from .fitting import fit_model, with_limits
 from .history import History
 from .loop import run_epochs, seed_stage
 from .start import first_network
@@ -151,7 +151,7 @@ def _finish(folder: RunFolder, model: Model, validation: dict[str, float], data:
         validation=validation,
         identities=sorted(data.identities().union(history.inherited_identities)),
     )
-    model = replace(model, record=model.record.replace(outcome=outcome))
+    model = replace(with_limits(model, data), record=model.record.replace(outcome=outcome))
     history.write_log(with_curves=not data.method.closed_form)
     save(with_memory(model, data) if data.settings.remember_scenes else model, folder)
 

@@ -45,7 +45,7 @@ def _from_run(folder: RunFolder, record: Record, run: RunFolder) -> Start:
     settings, earlier = record.settings, load(run.path, device="cpu")
     for name in ("backbone", "backbone_options", "weights"):
         if (theirs := getattr(earlier.record.settings, name)) != (ours := getattr(settings, name)):
-            raise InputError(f"{run.path}: its {name} is {theirs}, not {ours}")
+            raise InputError(f"{run.name}: its {name} is {theirs}, not {ours}")
     trunk = earlier.record.trunk
     pretrained = locate(trunk, run.trunk) if trunk else None
     if trunk and pretrained == run.trunk:
@@ -54,7 +54,7 @@ def _from_run(folder: RunFolder, record: Record, run: RunFolder) -> Start:
     network.backbone.load_state_dict(earlier.network.backbone.state_dict())
     if earlier.record.settings.method == settings.method and _head_fits(earlier, record):
         network.head.load_state_dict(earlier.network.head.state_dict())
-    return Start(network, History(folder, f"the weights of {run.path}", earlier.outcome.identities), trunk)
+    return Start(network, History(folder, f"the weights of {run.name}", earlier.outcome.identities), trunk)
 
 
 def _head_fits(earlier: Model, record: Record) -> bool:
