@@ -156,7 +156,7 @@ def _level_table(title: str, parts: Mapping[str, Part]) -> str:
 
 
 def _table(title: str, rows: Mapping[str, Part]) -> str:
-    columns = list(max(rows.values(), key=len))
+    columns = dict.fromkeys(key for row in rows.values() for key in row)
     return table([title, *columns], [[name, *(row.get(key, "") for key in columns)] for name, row in rows.items()])
 
 

@@ -35,7 +35,7 @@ class Visibilities(NamedTuple):
         return cls(np.minimum(near, CLEAREST), far, estimate, interval)
 
     def at(self, chosen: np.ndarray) -> Self:
-        return self._make(values[chosen] for values in self)
+        return type(self)(*(values[chosen] for values in self))
 
     @property
     def label(self) -> np.ndarray:
@@ -72,7 +72,7 @@ class Visibilities(NamedTuple):
         called = self.estimate < fog_below
         constant = whole.best_constant()
         calls_fog = bool(whole.sides(fog_below)[0].any())  # any other constant call has a CSI of 0
-        baseline = {"visibility_m": constant, "calls_fog": calls_fog}
+        baseline: dict[str, Any] = {"visibility_m": constant, "calls_fog": calls_fog}
         baseline |= self._replace(estimate=np.full(len(fog), constant))._error_measures()
         baseline |= _fog_measures(fog, clear, np.full(len(fog), calls_fog))
         counts = {

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -56,7 +57,7 @@ class Evaluation:
         """NaN where the model has none."""
         return self.scale.beta(self.estimates.position)
 
-    @property
+    @cached_property
     def withheld(self) -> np.ndarray:
         """Whether `predict` gives each image no number. Every measure counts these images too."""
         return self.estimates.flags.any(1).numpy()
@@ -107,7 +108,7 @@ class Evaluation:
 
     def _measures(self, chosen: np.ndarray) -> dict[str, Any]:
         """Those of some images, beside the constant answers that are best for these images alone."""
-        measures = dict.fromkeys(MEASURES) | {"baseline": {}} | self._level_measures(chosen)
+        measures: dict[str, Any] = dict.fromkeys(MEASURES) | {"baseline": {}} | self._level_measures(chosen)
         if self.metres:
             measures |= self._metre_measures(self.metres, chosen)
         counts = self.levels[chosen].bincount()

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from hazesynth._runtime.parallel import Note, Progress, silent
-from hazesynth.dataset.identity import find_overlap
+from hazesynth.dataset.identity import find_overlap, provenance_of
 from hazesynth.dataset.layout import Row
 from hazesynth.dataset.reader import Dataset, open_dataset
 from hazesynth.errors import DatasetError, InputError
@@ -111,7 +111,7 @@ def _seen(model: Model, dataset: Dataset, rows: Sequence[Row]) -> Tensor:
 
 def _frame(dataset: Dataset, row: Row) -> Frame:
     # In format 1 a camera is only a group, and `camera` and `time` may be columns of the user's, of any type.
-    grouped_by_camera = dataset.provenance["recipe"].get("split", {}).get("groups") == "camera"
+    grouped_by_camera = provenance_of(dataset, row)["recipe"].get("split", {}).get("groups") == "camera"
     camera = row.get("camera", row["group"] if grouped_by_camera else None)
     texts = (None if value is None else str(value) for value in (row.get("name"), camera, row.get("time")))
     return Frame(str(dataset.path), row["key"], *texts)
