@@ -1,7 +1,7 @@
 """What lets an effect be written once, for NumPy arrays and for tensors on any device.
 
-The two libraries spell their arithmetic alike. Only the image filters here differ: OpenCV's for arrays, and
-torch's for tensors. Maps are float32, N×C×H×W.
+The two libraries spell their arithmetic alike. Only the few operations here differ:
+OpenCV's for arrays, and torch's for tensors. Maps are float32, N×C×H×W.
 """
 
 import math
@@ -28,6 +28,16 @@ def beside(array: Array, values: ArrayLike, dtype: type = np.float32) -> Array:
 
 def on_host(array: Array) -> np.ndarray:
     return array if isinstance(array, np.ndarray) else array.detach().cpu().numpy()
+
+
+def suits_cpu_kernels(array: Array) -> bool:
+    """Whether OpenCV and Numba may stand in for torch: the values are on the host, and no gradient is wanted."""
+    return isinstance(array, np.ndarray) or (array.device.type == "cpu" and not array.requires_grad)
+
+
+def lerp(start: Array, end: Array, share: Array) -> Array:
+    """start + share·(end − start), which torch does in one pass."""
+    return start + share * (end - start) if isinstance(end, np.ndarray) else namespace(end).lerp(start, end, share)
 
 
 def positions(maps: Array) -> tuple[Array, Array]:
@@ -78,7 +88,7 @@ def blur(maps: Array, sigma: ArrayLike) -> Array:
     radius = math.ceil(3 * sigmas.max())
     weights = np.exp(-0.5 * (np.arange(-radius, radius + 1) / sigmas[:, None]) ** 2)
     weights = (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
-    if isinstance(maps, np.ndarray):
+    if suits_cpu_kernels(maps):
         return _each_plane(maps, lambda plane, index: cv2.sepFilter2D(plane, -1, weights[index], weights[index]))
     rows, columns = (beside(maps, np.pad(np.arange(size), radius, "reflect"), np.int64) for size in (height, width))
     taps = beside(maps, weights.repeat(channels, axis=0))
@@ -87,8 +97,9 @@ def blur(maps: Array, sigma: ArrayLike) -> Array:
     return _functional().conv2d(planes[..., columns], taps[:, None, None], groups=len(taps)).reshape(maps.shape)
 
 
-def _each_plane(maps: np.ndarray, function: Callable[[np.ndarray, int], np.ndarray]) -> np.ndarray:
-    return np.array([[function(plane, index) for plane in image] for index, image in enumerate(maps)])
+def _each_plane(maps: Array, function: Callable[[np.ndarray, int], np.ndarray]) -> Array:
+    planes = [[function(plane, index) for plane in image] for index, image in enumerate(on_host(maps))]
+    return beside(maps, planes)
 
 
 def _functional() -> Any:

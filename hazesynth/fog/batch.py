@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import atmosphere, daylight, imaging
-from .arrays import Array, beside, namespace, on_host
+from .arrays import Array, beside, lerp, namespace, on_host
 from .light import as_pixels, luminance, tinted, to_linear, to_srgb
 from .model import Airlight, Fog
 from .parameters import Parameters
 
 # Parts that work on linear light, whichever way the fog itself is mixed.
-RADIANT_PARTS = (
+_RADIANT_PARTS = (
     *("overcast", "sun_path", "dusk", "airlight_ratio", "glow"),
     *("flare", "vignetting", "white_balance", "auto_exposure"),
 )
@@ -46,26 +46,20 @@ def before_sensor(images: Array, depth: Array, parameters: Parameters, airlight:
     transmission = atmosphere.transmission(images, depth, parameters)
     colour = _airlight_colour(images, depth, parameters, airlight)
     brightness = atmosphere.airlight_brightness(depth, parameters)
-    if "linear_light" not in parameters and not any(name in parameters for name in RADIANT_PARTS):
-        hazy = _koschmieder(images, transmission, colour * brightness)
+    if "linear_light" not in parameters and not any(name in parameters for name in _RADIANT_PARTS):
+        hazy = lerp(colour * brightness, images, transmission)  # Koschmieder's law
         if "airlight_gradient" in parameters:
             hazy = hazy.clip(0, 1)
         return Fogged(imaging.finish(hazy, parameters), transmission, colour)
 
     radiance, air = _relit(to_linear(images), to_linear(colour), depth, parameters)
     if "linear_light" in parameters:
-        hazy = _koschmieder(radiance, transmission, air * brightness)
+        hazy = lerp(air * brightness, radiance, transmission)
     else:
-        hazy = to_linear(_koschmieder(to_srgb(radiance), transmission, to_srgb(air) * brightness))
+        hazy = to_linear(lerp(to_srgb(air) * brightness, to_srgb(radiance), transmission))
     if "glow" in parameters:
         hazy = hazy + atmosphere.glow(radiance, transmission, air, parameters)
     return Fogged(imaging.finish(imaging.develop(hazy, parameters), parameters), transmission, to_srgb(air))
-
-
-def _koschmieder(scene: Array, transmission: Array, airlight: Array) -> Array:
-    hazy = (scene - airlight) * transmission
-    hazy += airlight
-    return hazy
 
 
 def _relit(radiance: Array, air: Array, depth: Array, parameters: Parameters) -> tuple[Array, Array]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import Array, beside, enlarge, namespace, opening, positions, quantile
+from .arrays import Array, beside, enlarge, lerp, namespace, opening, positions, quantile
 from .geometry import noise_grid
 from .light import luminance
 from .limits import LIMITS
@@ -40,7 +40,7 @@ def overcast(radiance: Array, sky: Array, bright: Array, parameters: Parameters)
     # Colours pale a little, since sun and blue shade give way to one white light.
     greying = xp.where(sky, cover, 0.3 * cover)
     grey = xp.where(sky, bright * _clouds(grey, parameters), grey)
-    return (radiance + greying * (grey - radiance)) * xp.where(sky, 1.0, dimming)
+    return lerp(radiance, grey, greying) * xp.where(sky, 1.0, dimming)
 
 
 def _clouds(maps: Array, parameters: Parameters) -> Array:

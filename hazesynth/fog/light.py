@@ -1,12 +1,13 @@
 """Between sRGB and linear light, and finding an image's airlight."""
 
+from collections.abc import Callable
 from functools import cache
 
 import cv2
 import numpy as np
 
 from .._runtime.jit import kernel
-from .arrays import Array, namespace, on_host
+from .arrays import Array, namespace, on_host, suits_cpu_kernels
 
 _TOE = 0.0031308  # below it, sRGB is linear
 _STEPS = 16383  # fine enough that every grey level survives the round trip
@@ -17,11 +18,15 @@ def to_linear(encoded: Array) -> Array:
     """Linear light, from sRGB as floats in 0–1 or as a uint8 array."""
     if encoded.dtype == np.uint8:
         return _look_up(encoded.reshape(-1), _decoding_table()).reshape(encoded.shape)
+    if encoded.ndim == 4 and suits_cpu_kernels(encoded):
+        return _by_table(to_linear, encoded)
     return namespace(encoded).where(encoded <= 0.04045, encoded / 12.92, ((abs(encoded) + 0.055) / 1.055) ** 2.4)
 
 
 def to_srgb(linear: Array) -> Array:
     """sRGB as floats in 0–1."""
+    if linear.ndim == 4 and suits_cpu_kernels(linear):
+        return _by_table(to_srgb, linear)
     curve = 1.055 * linear.clip(_TOE, None) ** (1 / 2.4) - 0.055
     return namespace(linear).where(linear <= _TOE, linear * 12.92, curve)
 
@@ -62,6 +67,21 @@ def estimate_airlight(image: np.ndarray, sky: np.ndarray | None = None) -> np.nd
     return coarse[chosen].mean(axis=0, dtype=np.float64)
 
 
+def _by_table(curve: Callable[[Array], Array], batch: Array) -> Array:
+    """The fast path of a curve for a float32 batch: a table from 0 to 1, and the curve itself for the few beyond."""
+    values = on_host(batch).ravel()
+    result, within = _interpolate(values, _curve_table(curve))
+    if not within:
+        beyond = ~((values >= 0) & (values <= 1))
+        result[beyond] = curve(values[beyond])
+    return namespace(batch).asarray(result.reshape(batch.shape))
+
+
+@cache
+def _curve_table(curve: Callable[[Array], Array]) -> np.ndarray:
+    return curve(np.arange(_STEPS + 2) / _STEPS).astype(np.float32)
+
+
 @cache
 def _decoding_table() -> np.ndarray:
     return to_linear(np.arange(256) / 255).astype(np.float32)
@@ -78,6 +98,18 @@ def _look_up(codes: np.ndarray, table: np.ndarray) -> np.ndarray:
     for i in range(len(codes)):
         out[i] = table[codes[i]]
     return out
+
+
+@kernel
+def _interpolate(values: np.ndarray, table: np.ndarray) -> tuple[np.ndarray, bool]:
+    out, within = np.empty_like(values), True
+    for i in range(len(values)):
+        inside = (values[i] >= 0) & (values[i] <= 1)
+        within &= inside
+        place = values[i] * np.float32(_STEPS) if inside else np.float32(0)
+        below = np.uint16(np.int32(place))
+        out[i] = table[below] + (place - np.float32(below)) * (table[below + np.uint16(1)] - table[below])
+    return out, within
 
 
 @kernel

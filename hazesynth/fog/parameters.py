@@ -10,6 +10,12 @@ import numpy as np
 from .arrays import Array, beside
 
 
+def rows_of(columns: Mapping[str, Any], count: int) -> list[dict[str, Any]]:
+    """Each image's own values, from columns of `count` values or of one for all."""
+    cells = [np.broadcast_to(column, count).tolist() for column in columns.values()]
+    return [dict(zip(columns, row, strict=True)) for row in zip(*cells, strict=True)]
+
+
 class Parameters:
     """Columns as the effects read them. A part whose column is missing, or all zeros, is off.
 

@@ -7,6 +7,7 @@ from ..equidist.arrays import equidistribute, equidistribute_plain
 from .recipe import Recipe
 
 NEAR_SHARE = 0.05
+_PHOTO_DEPTH = 60  # metres; all that it settles in a clear photo is the size of its lamps
 
 
 def scaled_depth(depth: np.ndarray, recipe: Recipe, seed: int) -> tuple[np.ndarray, float]:
@@ -31,6 +32,14 @@ def random_depth_codes(shape: tuple[int, ...], recipe: Recipe, seed: int) -> np.
         rebalance = equidistribute_plain if recipe.depth.sampler == "plain" else equidistribute
         codes = rebalance(codes, recipe.depth.bins, (0, TOP_CODE), rng=rng)
     return codes.clip(1, TOP_CODE - 1, out=codes)
+
+
+def depth_for_fog(shape: tuple[int, ...], recipe: Recipe, seed: int) -> tuple[np.ndarray, np.ndarray | None]:
+    """The depth of a sample whose recipe reads none, and its codes if it is random."""
+    if recipe.fog.clear_beyond:
+        return np.full(shape, _PHOTO_DEPTH, np.float32), None
+    codes = random_depth_codes(shape, recipe, seed)
+    return codes * np.float32(1 / TOP_CODE), codes
 
 
 def depth_quantiles(depth: np.ndarray, *shares: float) -> tuple[float | None, ...]:

@@ -109,7 +109,11 @@ def _identify(source: Source, frames: list[int]) -> list[Row]:
 
 
 def draw_columns(
-    recipe: Recipe, levels: Levels | None, count: int, rng: np.random.Generator, density: float | None = None
+    recipe: Recipe,
+    levels: Levels | None,
+    count: int,
+    rng: np.random.Generator,
+    density: float | np.ndarray | None = None,
 ) -> dict[str, np.ndarray]:
     """The parameters and labels of `count` samples outside any plan, with the given density or random ones."""
     columns = {name: draw.at(rng.random(count)) for name, draw in recipe.draws.items()}

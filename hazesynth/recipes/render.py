@@ -12,11 +12,10 @@ from ..dataset.writer import Sample, Truth
 from ..fog.geometry import Intrinsics
 from ..fog.single import fog_image
 from ..sources.base import Frame, Source, thinned
-from .depth import depth_quantiles, random_depth_codes, scaled_depth
+from .depth import depth_for_fog, depth_quantiles, scaled_depth
 from .recipe import Recipe
 
-_NO_AIR = {"beta": 0.0, "airlight": 1.0}
-_PHOTO_DEPTH = 60  # metres; all that it settles in a clear photo is the size of its lamps
+NO_AIR = {"beta": 0.0, "airlight": 1.0}  # what a clear photo is rendered with, whatever its label
 
 
 @dataclass(frozen=True)
@@ -46,29 +45,29 @@ class Renderer:
 
 def prepare_frame(frame: Frame, recipe: Recipe, seed: int) -> tuple[Frame, Row]:
     """The frame with the depth that the fog will see, and the columns that its samples share."""
-    if recipe.fog.clear_beyond:
-        return frame._replace(depth=None), {}
-    shared: Row = {name: 1 for name in ("linear_light", "edge_aware", "along_ray") if getattr(recipe.fog, name)}
-    if frame.intrinsics and ("along_ray" in shared or "layer_height" in recipe.draws):
+    shared = switches_of(recipe, frame.intrinsics is not None)
+    if frame.intrinsics and (shared.get("along_ray") or "layer_height" in recipe.draws):
         shared |= dict(zip(Intrinsics._fields, map(float, frame.intrinsics), strict=True))
-    elif recipe.fog.along_ray == "if-known":
-        shared["along_ray"] = 0
-    if frame.depth is None or recipe.depth.map == "random":
+    if frame.depth is None or not recipe.needs_depth:
         return frame._replace(depth=None), shared
     depth, shared["depth_scale_m"] = scaled_depth(frame.depth, recipe, seed)
     shared["median_depth"] = depth_quantiles(thinned(depth), 0.5)[1]
     return frame._replace(depth=depth), shared
 
 
+def switches_of(recipe: Recipe, knows_camera: bool) -> Row:
+    """The columns of the parts that are either on or off."""
+    names = () if recipe.fog.clear_beyond else ("linear_light", "edge_aware", "along_ray")
+    return {name: int(value is True or knows_camera) for name in names if (value := getattr(recipe.fog, name))}
+
+
 def render(frame: Frame, row: Row, recipe: Recipe) -> tuple[np.ndarray, Row, np.ndarray | None]:
     """The foggy image, its completed row, and the codes of the depth if that was drawn for this sample."""
     depth, codes = frame.depth, None
-    if recipe.fog.clear_beyond:
-        depth = np.full(frame.image.shape[:2], _PHOTO_DEPTH, np.float32)
-        return fog_image(frame.image, depth, row | _NO_AIR)[0], row, None
     if depth is None:
-        codes = random_depth_codes(frame.image.shape[:2], recipe, row["seed"])
-        depth = codes * np.float32(1 / TOP_CODE)
+        depth, codes = depth_for_fog(frame.image.shape[:2], recipe, row["seed"])
+    if recipe.fog.clear_beyond:
+        return fog_image(frame.image, depth, row | NO_AIR)[0], row, None
     image, airlight = fog_image(frame.image, depth, row, recipe.fixed_airlight)
     if airlight is not None:
         red, green, blue = airlight.tolist()

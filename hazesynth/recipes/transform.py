@@ -45,13 +45,13 @@ class RandomFog:
             rng: A generator or a seed. Without one each call seeds itself, so a loader's workers never repeat.
             intrinsics: fx, fy, cx and cy in pixels, for recipes that measure along the ray.
         """
-        _refuse_codes(np.asarray(depth))
+        refuse_codes(np.asarray(depth))
         row = draw_row(self.recipe, self.levels, np.random.default_rng(rng))
         frame, shared = prepare_frame(Frame(image, fill_depth(image, depth), intrinsics), self.recipe, row["seed"])
         return render(frame, row | shared, self.recipe)[:2]
 
 
-def _refuse_codes(depth: np.ndarray) -> None:
+def refuse_codes(depth: np.ndarray) -> None:
     """Depth files hold narrow integers, which stay whole when they are merely cast to another type."""
     if depth.ndim != 2 or depth.dtype.kind not in "fiu":
         return  # what else is wrong with it is said further on

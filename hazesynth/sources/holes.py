@@ -9,7 +9,7 @@ from ..fog.holes import fill_holes
 from .speckle import find_speckle
 from .upsampling import same_view, upsample_depth
 
-_HUGE = 1e9  # no scene reaches this far, even in millimetres
+HUGE = 1e9  # no scene reaches this far, even in millimetres
 
 
 def fill_depth(image: np.ndarray, depth: ArrayLike, *, sky: bool | None = None, name: object = "depth") -> np.ndarray:
@@ -31,8 +31,8 @@ def fill_depth(image: np.ndarray, depth: ArrayLike, *, sky: bool | None = None, 
     (height, width), (rows, columns) = image.shape[:2], depth.shape
     if not same_view(depth.shape, image.shape):
         raise InputError(f"{name}: the depth is {columns}×{rows} but the image is {width}×{height}, another shape")
-    if not depth.max() < _HUGE:
-        depth = np.where(depth >= _HUGE, np.float32(np.inf), depth)
+    if not depth.max() < HUGE:
+        depth = np.where(depth >= HUGE, np.float32(np.inf), depth)
     if (rows, columns) == (height, width):
         return _repaired(image, depth, sky, name)
     if columns > width:

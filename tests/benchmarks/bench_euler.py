@@ -1,17 +1,26 @@
-"""Each effect that euler-preprocess also has, from uint8 to uint8 on one thread. Needs the [benchmarks] extra."""
+"""Each effect that euler-preprocess also has, on one thread: uint8 to uint8, then on tensors.
 
+Needs the [benchmarks] extra.
+"""
+
+import json
 import logging
+import tempfile
 from functools import partial
+from pathlib import Path
 
 import cv2
 import numpy as np
+import torch
 from bench_functions import SIZES, scene
 from euler_preprocess.fog import render_fog_image
 from euler_preprocess.fog.capture import OpticsStage, SensorStage
 from euler_preprocess.fog.models import apply_fog
+from euler_preprocess.fog.transform import FogTransform
 from harness import Comparison, time_call
 
 from hazesynth import Camera, Fog, add_fog
+from hazesynth.torch import RandomFog
 
 BETA = 3 / 80
 
@@ -61,22 +70,26 @@ EFFECTS = {
     "sensor noise": ({}, {"noise": 2}, "uniform", {}, {}, only(SensorStage, **NOISE)),
     "JPEG": ({}, {"jpeg": 80}, "uniform", {}, {}, {"type": "transport", "jpeg": {"enabled": True, "quality": 80}}),
 }
+TORCH_EFFECTS = ("linear light", "patchy density", "cloudy airlight", "blur", "sensor noise")
 
 
 def to_uint8(image):
     return cv2.convertScaleAbs(image, alpha=255)
 
 
-def theirs(image, depth, sky, model="uniform", model_settings=(), settings=(), stage=None):
-    height, width = depth.shape
+def their_config(model="uniform", model_settings=(), settings=(), stage=None):
     fog = {"visibility_m": 80, "atmospheric_light": [1, 1, 1], "airlight_dampening": {"enabled": False}}
-    config = {
+    return {
         "airlight": "from_sky",
         "render_input_space": "linear",
         "selection": {"mode": "fixed", "model": model},
         "models": {model: fog | dict(model_settings)},
         "capture": {"stages": [stage] if stage else []},
     } | dict(settings)
+
+
+def theirs(image, depth, sky, *configuration):
+    (height, width), config = depth.shape, their_config(*configuration)
     camera = np.array([[700, 0, width / 2], [0, 700, height / 2], [0, 0, 1]])
     return to_uint8(
         render_fog_image(rgb=image, depth=depth, semantic_segmentation=sky, intrinsics=camera, config=config)
@@ -91,6 +104,45 @@ def ours(image, depth, fog, camera):
     """Its renderer always measures along the ray, so ours does too."""
     hazy = Fog(beta=BETA, along_ray=True, **fog).apply(image, depth, 0, intrinsics=(700, 700, 320, 240))
     return Camera(**camera).apply(hazy, 0)
+
+
+def their_torch_path(images, depth, configuration):
+    """A call that renders a batch as its GPU mode does, but from tensors on the device, and with no set-up or copies.
+
+    That mode takes an image at a time, H×W×3, and has no public entry for tensors.
+    """
+    device = images.device
+    with tempfile.TemporaryDirectory() as folder:
+        config = Path(folder, "config.json")
+        config.write_text(json.dumps(their_config(*configuration) | {"device": "cpu"}))
+        transform = FogTransform(config_path=str(config), out_path=f"{folder}/out")
+    transform.torch_device = device
+    rng, generator = np.random.default_rng(0), torch.Generator(device)
+    plan = transform._resolve_render_plan(rng)
+    frames = list(zip(images.permute(0, 2, 3, 1).contiguous(), depth[:, 0], depth[:, 0] >= 500, strict=True))
+    options = {"airlight_method": plan.airlight_method, "capture_artifacts": plan.capture_artifacts}
+    render = partial(transform._process_torch_pipeline, **options)
+    return lambda: [render(*frame, plan.model_name, plan.model_cfg, rng, generator)[0] for frame in frames]
+
+
+def torch_jobs(image, depth, count, device):
+    """For each effect, calls that fog one float batch with `RandomFog`, and with its torch path."""
+    images = (torch.from_numpy(image).to(device).permute(2, 0, 1) / 255).repeat(count, 1, 1, 1)
+    depth = torch.from_numpy(depth).to(device).repeat(count, 1, 1, 1)
+    effects = {"even fog": EFFECTS["distance along the ray"]} | {name: EFFECTS[name] for name in TORCH_EFFECTS}
+    for name, (fog, camera, *configuration) in effects.items():
+        layer = RandomFog({"fog": fog | {"visibility": 80}, "camera": camera})
+        ours, baseline = partial(layer, images, depth), their_torch_path(images, depth, configuration)
+        if name in ("even fog", "linear light"):  # the others are random, or modelled otherwise
+            assert (ours()[0][0].permute(1, 2, 0) - baseline()[0]).abs().max() < 1 / 255
+        yield name, ours, baseline
+
+
+def run_torch(context):
+    torch.set_num_threads(1)
+    for name, ours, baseline in torch_jobs(*scene(context, SIZES["640×480"]), 8, "cpu"):
+        job = f"`torch.RandomFog`, {name}, 8 × 640×480"
+        yield Comparison(job, time_call(ours), "euler-preprocess, torch path", time_call(baseline), 2)
 
 
 def run(context):
@@ -111,4 +163,5 @@ def run(context):
         cost = time_call(partial(ours, image, with_sky, fog, camera))
         baseline = time_call(partial(theirs, image, depth, depth >= 500, *configuration))
         yield Comparison(f"Fog with {name}", cost, "euler-preprocess", baseline, 5)
+    yield from run_torch(context)
     cv2.setNumThreads(-1)

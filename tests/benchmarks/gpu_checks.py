@@ -8,8 +8,10 @@ import time
 from itertools import product
 from pathlib import Path
 
+import cv2
 import torch
 from bench_visor import our_step, plain_step
+from harness import time_call
 
 import hazesynth
 import visor
@@ -18,7 +20,7 @@ CUDA = torch.device("cuda", 0)
 
 
 def tests(datasets, out):
-    subprocess.run([sys.executable, "-m", "pytest", "-q", "-m", "gpu", Path(__file__).parents[1] / "visor"], check=True)
+    subprocess.run([sys.executable, "-m", "pytest", "-q", "-m", "gpu", Path(__file__).parents[1]], check=True)
 
 
 def speed(datasets, out):
@@ -28,6 +30,23 @@ def speed(datasets, out):
         for compiled in ways:
             ours = settings.batch_size / our_step(datasets[0], settings, CUDA, 5, 80, compiled)
             print(f"{preset}, {compiled=}: {ours:,.0f} images/s, plain {plain:,.0f}: {ours / plain:.1f}×", flush=True)
+
+
+def fog(datasets, out):
+    """`RandomFog` must be twice as quick as euler-preprocess's torch path, and make 20,000 even fogs a second."""
+    from bench_euler import torch_jobs  # needs the [benchmarks] extra
+
+    frame, count, slow = hazesynth.open_source("builtin:roads").read(0), 64, []
+    image, depth = cv2.resize(frame.image, (640, 480)), cv2.resize(frame.depth.clip(max=500), (640, 480))
+    for name, *calls in torch_jobs(image, depth, count, CUDA):
+        ours, theirs = (
+            count / time_call(lambda call=call: (call(), torch.cuda.synchronize())).seconds for call in calls
+        )
+        print(f"{name}: {ours:,.0f} frames/s, euler-preprocess {theirs:,.0f}: {ours / theirs:.1f}×", flush=True)
+        if ours < 2 * theirs or (name == "even fog" and ours < 20_000):
+            slow.append(name)
+    if slow:
+        sys.exit(f"Too slow: {', '.join(slow)}")
 
 
 def paper(datasets, out):
@@ -71,7 +90,7 @@ def several(datasets, out):
 
 
 def main():
-    checks = {check.__name__: check for check in (tests, speed, presets, several, paper)}
+    checks = {check.__name__: check for check in (tests, speed, presets, several, paper, fog)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("datasets", nargs="+", type=Path, help="INDF, under each split to train on")
     parser.add_argument("--only", choices=checks, action="append", help="all by default")
