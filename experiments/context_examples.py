@@ -8,12 +8,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from hazesynth import InputError, open_source
+from hazesynth import Camera, Fog, InputError, open_source
 from hazesynth._runtime.parallel import map_in_order
 from hazesynth.cap.network import downsample, haze_features
 from hazesynth.cap.restore import context_airlight
-from hazesynth.fog.camera import Camera
-from hazesynth.fog.scattering import blend, transmission_of
 from hazesynth.sources.base import Frame, Source
 
 CELLS_PER_IMAGE = 1200
@@ -110,12 +108,12 @@ def random_fog(
     """The foggy image and its transmission for the optical depth β·d: patchy or not and cloudy or not, as in FRIDA."""
     if rng.integers(2):
         optical_depth = optical_depth * (1 + rng.uniform(0.2, 0.9) * (2 * _clouds(optical_depth.shape, rng) - 1))
-    transmission = transmission_of(optical_depth, 1.0)
-    glow = 1 - rng.uniform(0.05, 0.3) * _clouds(optical_depth.shape, rng) if rng.integers(2) else None
-    if rendered:
-        return blend(clear, transmission, np.full(3, 255), glow), transmission
-    hazy = blend(clear, transmission, 255 * rng.uniform(0.65, 1) * rng.uniform(0.92, 1, 3), glow)
-    return Camera(noise=rng.uniform(0, 1.5), jpeg=rng.uniform(70, 100)).apply(hazy, rng), transmission
+    cloudiness = rng.uniform(0.05, 0.3) if rng.integers(2) else 0
+    clouds = _clouds(optical_depth.shape, rng) if cloudiness else None
+    airlight = 1.0 if rendered else rng.uniform(0.65, 1) * rng.uniform(0.92, 1, 3)
+    camera = Camera() if rendered else Camera(noise=rng.uniform(0, 1.5), jpeg=rng.uniform(70, 100))
+    fog = Fog(beta=1, airlight=airlight, cloudiness=cloudiness)
+    return camera.apply(fog.apply(clear, optical_depth, clouds=clouds), rng), fog.transmission(clear, optical_depth)
 
 
 def _clouds(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:

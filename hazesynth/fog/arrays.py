@@ -30,6 +30,11 @@ def on_host(array: Array) -> np.ndarray:
     return array if isinstance(array, np.ndarray) else array.detach().cpu().numpy()
 
 
+def truncated(array: Array, dtype: str) -> Array:
+    """The whole parts, as the integer type of this name."""
+    return array.astype(dtype) if isinstance(array, np.ndarray) else array.to(getattr(namespace(array), dtype))
+
+
 def suits_cpu_kernels(array: Array) -> bool:
     """Whether OpenCV and Numba may stand in for torch: the values are on the host, and no gradient is wanted."""
     return isinstance(array, np.ndarray) or (array.device.type == "cpu" and not array.requires_grad)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import Array, beside, enlarge, lerp, namespace, opening, positions, quantile
+from .arrays import Array, beside, enlarge, lerp, namespace, opening, positions, quantile, truncated
 from .geometry import noise_grid
 from .light import luminance
 from .limits import LIMITS
@@ -64,7 +64,7 @@ def lamps(depth: Array, parameters: Parameters) -> Array:
     count, _, height, width = depth.shape
     chances = parameters.uniform("lamps", 3, _MOST_LAMPS)
     y, x, warmth = 0.3 + 0.45 * chances[:, 0], chances[:, 1], chances[:, 2]
-    rows, columns = (xp.asarray(place, dtype=xp.int64) for place in (y * height, x * (width - 1)))
+    rows, columns = (truncated(place, "int64") for place in (y * height, x * (width - 1)))
     distance = depth[beside(depth, np.arange(count)[:, None], np.int64), 0, rows, columns]
     lit = (beside(depth, np.arange(_MOST_LAMPS)) + 0.5 < parameters["lamps"][:, 0, 0]) & xp.isfinite(distance)
     radius = (_LAMP_RADIUS / distance.clip(1, None)).clip(0.002, 0.006)  # as a share of the height

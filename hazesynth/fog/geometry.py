@@ -65,6 +65,8 @@ def noise_grid(
     stretch = np.minimum(np.array([height, width]) / min(height, width), 8)
     rows, columns = np.ceil(_NOISE_SIDE * stretch).astype(int)
     field = np.zeros((rows, columns), np.float32)
+    if not swing:  # nothing is drawn, so the draws that follow are those of a fog without this part
+        return field + centre
     for cells in octaves:
         grid = rng.standard_normal(np.ceil(cells * stretch).astype(int) + 1, np.float32)
         field += cv2.resize(grid, (columns, rows), interpolation=cv2.INTER_CUBIC) / cells

@@ -42,10 +42,29 @@ def fill_holes(image: np.ndarray, depth: np.ndarray, *, sky: bool | None = None,
     nearest, behind = _at(measured, origin), _at(background, origin)
     behind = cv2.sepFilter2D(behind, -1, np.full(reach, 1 / reach), np.ones(1))
     filled = np.where((cost <= _SAME_SURFACE) | np.isinf(nearest), nearest, behind)
+    if known.any(axis=1).argmax() > len(known) // 8:
+        _continue_above_scan(filled, solid)
     filled = cv2.medianBlur(filled, 5)
     if sky or (sky is None and measured.max() > INDOORS_M):
         filled[_sky_among_holes(image, known)] = np.inf
     return np.where(known, depth, filled)
+
+
+def _continue_above_scan(filled: np.ndarray, measured: np.ndarray) -> None:
+    """What reaches the top of a laser's scan goes on above it, and widens as a tree's crown does. In place."""
+    height, width = filled.shape
+    known = measured > 0
+    tops = np.where(known.any(axis=0), known.argmax(axis=0), height).astype(np.float32)[None]
+    ceiling = cv2.blur(cv2.erode(tops, np.ones((1, width // 8 + 1), np.uint8)), (width // 8 + 1, 1))[0]
+    margin = height // 20 + 1
+    rows = np.arange(min(int(ceiling.max()) + margin, height))[:, None]
+    at_top = known[: len(rows)] & (rows < ceiling + margin)
+    nearness = np.where(at_top, 1 / np.where(at_top, measured[: len(rows)], 1), 0).max(axis=0, keepdims=True)
+    wide = np.ones((1, 2 * (height // 18) + 1), np.uint8)
+    crowns = cv2.GaussianBlur(cv2.dilate(nearness, wide), (0, 0), height / 16, sigmaY=1)
+    share = ((ceiling + 1.5 * margin - rows) / margin).clip(0, 1)
+    upper = filled[: len(rows)]
+    upper[:] = np.where(np.isinf(upper), upper, 1 / np.maximum(1 / upper, share * crowns))
 
 
 def _sky_among_holes(image: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from .arrays import Array, beside, blur, namespace, positions, quantile
+from .arrays import Array, beside, blur, lerp, namespace, positions, quantile, truncated
 from .camera import INCREMENT, MULTIPLIER, QUANTILE_BITS, as_jpeg, noise_by_grey, noise_seed, normal_quantiles
 from .light import as_pixels, luminance, to_linear, to_srgb
 from .parameters import Parameters
@@ -41,21 +41,23 @@ def finish(images: Array, parameters: Parameters) -> Array:
         spare = (1 / _GREATEST_STRETCH - (white - black)).clip(0, None)
         images = ((images - black + spare / 2) / (white - black + spare)).clip(0, 1)
     if "gamma" in parameters:
-        images = images ** xp.where(parameters["gamma"] > 0, parameters["gamma"], 1.0)
+        images = images.clip(1e-8, None) ** xp.where(parameters["gamma"] > 0, parameters["gamma"], 1.0)
     if "saturation" in parameters:
         images = (images + parameters["saturation"] * (images - luminance(images))).clip(0, 1)
     if "sharpening" in parameters:
         grey = luminance(images)
         images = (images + parameters["sharpening"] * (grey - blur(grey, 1.0))).clip(0, 1)
-    if "caption" in parameters:
-        each = zip(parameters.column("caption"), parameters.generators_for("caption"), strict=True)
-        images = images + 0  # a copy, to draw on
-        for image, (share, rng) in zip(images, each, strict=True):
-            if rows := round(share * image.shape[1]):
-                strip = image[:, :rows] if rng.integers(2) else image[:, -rows:]
-                ink, opacity = beside(images, _caption(rows, image.shape[2], rng))
-                strip += opacity * (ink - strip)
-    return images
+    return _captioned(images, parameters) if "caption" in parameters else images
+
+
+def _captioned(images: Array, parameters: Parameters) -> Array:
+    result = images + 0  # a copy, in either library
+    height, width = images.shape[2:]
+    for index, rng in enumerate(parameters.generators_for("caption")):
+        if rows := round(parameters.column("caption")[index] * height):
+            strip = np.s_[index, :, :rows] if rng.integers(2) else np.s_[index, :, -rows:]
+            result[strip] = lerp(images[strip], *beside(images, _caption(rows, width, rng)))
+    return result
 
 
 def _caption(height: int, width: int, rng: np.random.Generator) -> np.ndarray:
@@ -76,8 +78,7 @@ def record(images: Array, parameters: Parameters) -> Array:
     if "blur" in parameters:
         images = blur(images, parameters.column("blur"))
     if "noise" in parameters:
-        xp = namespace(images)
-        greys = xp.asarray(255 * images.clip(0, 1) + 0.5, dtype=xp.int32)
+        greys = truncated(255 * images.clip(0, 1) + 0.5, "int32")
         spread = beside(images, noise_by_grey() / 255)[greys] * parameters["noise"]
         images = (images + spread * _normals(images, parameters)).clip(0, 1)
     if "jpeg" in parameters:  # the codec runs on the host

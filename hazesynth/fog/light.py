@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from .._runtime.jit import kernel
-from .arrays import Array, namespace, on_host, suits_cpu_kernels
+from .arrays import Array, namespace, on_host, suits_cpu_kernels, truncated
 
 _TOE = 0.0031308  # below it, sRGB is linear
 _STEPS = 16383  # fine enough that every grey level survives the round trip
@@ -43,8 +43,7 @@ def tinted(colour: np.ndarray, tint: float | np.ndarray) -> np.ndarray:
 
 def as_pixels(images: Array) -> np.ndarray:
     """Uint8 N×H×W×3 on the host, from N×3×H×W in 0–1."""
-    xp = namespace(images)
-    planes = on_host(xp.asarray((255 * images + 0.5).clip(0, 255), dtype=xp.uint8))
+    planes = on_host(truncated((255 * images + 0.5).clip(0, 255), "uint8"))
     return np.array([cv2.merge(list(image)) for image in planes])
 
 

@@ -41,7 +41,13 @@ class Fog:
         check_limits(self)
 
     def apply(
-        self, image: np.ndarray, depth: ArrayLike, rng: Rng = None, *, intrinsics: Intrinsics | None = None
+        self,
+        image: np.ndarray,
+        depth: ArrayLike,
+        rng: Rng = None,
+        *,
+        intrinsics: Intrinsics | None = None,
+        clouds: np.ndarray | None = None,
     ) -> np.ndarray:
         """The image in this fog, in its own dtype.
 
@@ -50,6 +56,7 @@ class Fog:
             depth: H×W, in the unit of `beta`. Sky is infinite. Zeros are holes, and are filled.
             rng: A seed or generator, for patchiness and cloudiness.
             intrinsics: The camera in pixels, for `along_ray` and `layer_height`.
+            clouds: Your own pattern for `cloudiness`, H×W, from 0 where the airlight is whole to 1 where it is dimmest.
         """
         dtype = np.asarray(image).dtype
         image, depth = _checked(image, depth)
@@ -60,7 +67,11 @@ class Fog:
         airlight = self.airlight_in(image, depth)
         white = _white(image)
         brightness = None
-        if generator and self.cloudiness:
+        if clouds is not None:
+            if np.shape(clouds) != depth.shape or not 0 <= clouds.min() <= clouds.max() <= 1 + 1e-6:
+                raise InputError(f"clouds must be a map of shape {depth.shape}, from 0 to 1")
+            brightness = np.ascontiguousarray(1 - self.cloudiness * clouds, np.float32)
+        elif generator and self.cloudiness:
             brightness = smooth_noise(depth.shape, generator, 1 - self.cloudiness / 2, self.cloudiness / 2)
         if not self.linear_light:
             return blend(image, transmission, airlight * white, brightness).astype(dtype, copy=False)

@@ -15,6 +15,7 @@ from ..sources.base import Frame, Source, thinned
 from .depth import depth_for_fog, depth_quantiles, scaled_depth
 from .recipe import Recipe
 
+SWITCHES = ("linear_light", "edge_aware", "along_ray")
 NO_AIR = {"beta": 0.0, "airlight": 1.0}  # what a clear photo is rendered with, whatever its label
 
 
@@ -57,7 +58,7 @@ def prepare_frame(frame: Frame, recipe: Recipe, seed: int) -> tuple[Frame, Row]:
 
 def switches_of(recipe: Recipe, knows_camera: bool) -> Row:
     """The columns of the parts that are either on or off."""
-    names = () if recipe.fog.clear_beyond else ("linear_light", "edge_aware", "along_ray")
+    names = () if recipe.fog.clear_beyond else SWITCHES
     return {name: int(value is True or knows_camera) for name in names if (value := getattr(recipe.fog, name))}
 
 

@@ -9,7 +9,6 @@ from torch import Tensor
 from hazesynth.errors import InputError
 
 from ..distributed import World
-from .augmentation import optical_depth_of
 from .training_set import TrainingSet
 
 Batch = dict[str, Tensor]
@@ -39,18 +38,19 @@ class Batches:
     def _of_images(self) -> Iterator[Batch]:
         data, settings, shard = self.data, self.data.settings, self.world.shard
         images = self._shuffled()
-        # Fresh fog gives each frame another image's fog, which keeps the set's own mix of β and airlight.
+        # Fresh fog gives each frame another image's density, which keeps the set's own mix of levels.
         fogs = self._shuffled() if settings.fresh_fog else images
         mirrored = torch.rand(images.shape) < 0.5
         draws = {"mirrored": mirrored} if settings.mirror else {}
-        if settings.fresh_fog:
-            draws |= data.fog_of(fogs)
+        seeds = torch.randint(2**62, images.shape) if settings.fresh_fog else images
         labels, draws = self._on_device(data.labels.at(fogs)._asdict()), self._on_device(draws)
         for step, indices in enumerate(images):
             batch = {name: values[step] for name, values in labels.items()}
             batch |= {name: shard(values[step]) for name, values in draws.items()}
             if settings.fresh_fog:
-                yield batch | data.clear_views(shard(indices))
+                frames, fog = shard(indices), shard(fogs[step])
+                batch["optical_depth"] = data.fresh_fog.optical_depth(frames, data.beta[fog].to(self.device))
+                yield batch | {"inputs": data.fresh_fog.inputs(frames, fog, shard(seeds[step]))}
             else:
                 yield batch | {"inputs": data.images[shard(indices)]}
 
@@ -64,8 +64,8 @@ class Batches:
             copy = data.copies[number]
             batch = {name: values[step] for name, values in labels.items()} | {"inputs": copy.features[shard(indices)]}
             if data.settings.fresh_fog:
-                depth = data.depth[data.frames[shard(indices)]]
-                batch["optical_depth"] = optical_depth_of(depth.flip(2) if copy.mirrored else depth, shard(beta[step]))
+                optical_depth = data.fresh_fog.optical_depth(shard(indices), shard(beta[step]))
+                batch["optical_depth"] = optical_depth.flip(2) if copy.mirrored else optical_depth
             yield batch
 
     def _shuffled(self) -> Tensor:

@@ -33,23 +33,23 @@ def cached_copy(number: int, data: "TrainingSet", network: Network, progress: Pr
     fresh_fog, mirrored = settings.fresh_fog and number > 0, settings.mirror and number % 2 == 1
     fogs = torch.arange(count)
     if fresh_fog:
-        order = np.random.default_rng([settings.seed, 2, number]).permutation(len(data.training))
-        fogs[data.training] = data.training[order]
+        rng = np.random.default_rng([settings.seed, 2, number])
+        fogs[data.training] = data.training[rng.permutation(len(data.training))]
+        seeds = torch.from_numpy(rng.integers(2**62, size=count))
 
     def features(span: range) -> Iterator[np.ndarray]:
         stage = "Computing features" + (f", copy {number + 1}" if number else "")
         for indices in torch.arange(span.start, span.stop).split(data.pixels.inference_batch_size):
             batch = {"mirrored": torch.full((len(indices),), mirrored, device=device)}
             if fresh_fog:
-                batch |= data.clear_views(indices)
-                batch |= {name: values.to(device) for name, values in data.fog_of(fogs[indices]).items()}
+                batch["inputs"] = data.fresh_fog.inputs(indices, fogs[indices], seeds[indices])
             else:
                 batch["inputs"] = data.images[indices]
             yield network.encode(augment(batch)[0]).contiguous().cpu().numpy()
             progress(stage, int(indices[-1]) + 1, count)
 
     example = network.encode(data.images[torch.tensor([0])])
-    fog = hashlib.sha256(fogs.numpy().data).hexdigest() if fresh_fog else "own fog"
+    fog = hashlib.sha256(torch.cat([fogs, seeds]).numpy().data).hexdigest() if fresh_fog else "own fog"
     key = f"{settings.backbone} {network.backbone.frozen_identity} {fog} {mirrored}"
     parts = [
         cached_records(

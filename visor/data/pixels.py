@@ -43,8 +43,8 @@ class PixelFormat:
     def shrink_tensor(self, image: Tensor) -> Tensor:
         """`shrink` to the bit, in operations that ONNX has."""
         height, width, samples = self.height, self.width, self.samples
-        rows = _spread(torch.arange(height * samples), image.shape[0])
-        columns = _spread(torch.arange(width * samples), image.shape[1])
+        rows = _spread(torch.arange(height * samples, device=image.device), image.shape[0])
+        columns = _spread(torch.arange(width * samples, device=image.device), image.shape[1])
         blocks = image.index_select(0, rows).index_select(1, columns).float().view(height, samples, width, samples, 3)
         planes = [torch.floor((blocks.sum((1, 3)) + (samples**2 // 2 + 0.5)) / samples**2)]
         if self.extremes:

@@ -1,6 +1,6 @@
 """The training splits of a run's datasets: labels, cached inputs, and which images validate."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -9,7 +9,6 @@ from torch import Tensor
 
 from hazesynth._runtime.parallel import Progress, map_in_order
 from hazesynth.dataset.identity import identities
-from hazesynth.dataset.layout import Row
 from hazesynth.dataset.reader import Dataset
 from hazesynth.dataset.splits import hold_out_validation
 from hazesynth.errors import InputError
@@ -18,8 +17,9 @@ from ..config import Settings
 from ..network import Network
 from ..registry import METHODS
 from .cache import Chain, Records, cached_records
+from .fresh_fog import FreshFog
 from .frozen import Copy, cached_copy
-from .labels import Labels, column, exact_betas, labelled_rows
+from .labels import Labels, exact_betas, labelled_rows
 from .scale import FogScale
 from .sets import open_ended_levels, with_levels
 
@@ -31,8 +31,7 @@ class TrainingSet:
     """
 
     images: Chain
-    clear_frames: Records  # these two are loaded for fresh fog only, and are indexed by `frames`
-    depth: Records
+    fresh_fog: FreshFog  # only if the settings ask for it
     copies: list[Copy]  # empty unless the backbone has a frozen part
 
     def __init__(self, datasets: Sequence[Dataset], settings: Settings) -> None:
@@ -57,12 +56,13 @@ class TrainingSet:
         self.scale = FogScale(levels, first.beta_unit)
         self.labels = Labels.of(rows, self.scale)
         self.beta = exact_betas(rows)
-        self.airlight = 255 * column(rows, "airlight")
         frames = [(number, row["frame"]) for number, part in enumerate(parts) for row in part]
         self.frames = torch.from_numpy(np.unique(frames, axis=0, return_inverse=True)[1].ravel())
         self.groups = [f"{number}/{row['group']}" for number, part in enumerate(parts) for row in part]
         self.training, self.validation = self._split()
         self._check()
+        if settings.fresh_fog:
+            self.fresh_fog = FreshFog(first, rows, self.frames)
 
     @property
     def validation_groups(self) -> int:
@@ -109,45 +109,28 @@ class TrainingSet:
             )
         if settings.fresh_fog and len(self.datasets) > 1:
             raise InputError("fresh fog follows one set's recipe, so it takes one set")
-        if settings.fresh_fog and not self.datasets[0].has_clear:
-            raise InputError(f"{self.name}: fresh fog needs clear images and depth; build the set with --truth")
-        if settings.fresh_fog and not self.datasets[0].plain_fog:
-            raise InputError(f"{self.name}: fresh fog is even and grey, and so would not match this set's")
 
     def load(self, network: Network, progress: Progress) -> None:
         """Cache the inputs of a network, for the device that it is on. Each set has its own files there."""
         self.pixels = pixels = network.backbone.pixels
 
-        def cached(name: str, dataset: Dataset, rows: list[Row], read: Callable[[Row], np.ndarray]) -> Records:
-            shape, dtype = (pixels.shape[:2], torch.float32) if name == "depth" else (pixels.shape, torch.uint8)
-            return cached_records(
-                f"{dataset.fingerprint} {pixels} {name}",
-                (len(rows), *shape),
-                dtype,
-                network.device,
-                lambda: map_in_order(read, rows, stage=f"Decoding {name}", progress=progress),
-            )
-
         def images_of(dataset: Dataset) -> Records:
-            return cached("images", dataset, dataset.split("train"), lambda row: pixels.shrink(dataset.image(row)))
+            rows = dataset.split("train")
+            return cached_records(
+                f"{dataset.fingerprint} {pixels} images",
+                (len(rows), *pixels.shape),
+                torch.uint8,
+                network.device,
+                lambda: map_in_order(
+                    lambda row: pixels.shrink(dataset.image(row)), rows, stage="Decoding images", progress=progress
+                ),
+            )
 
         self.images = Chain([images_of(dataset) for dataset in self.datasets])
         if self.settings.fresh_fog:
-            (dataset,) = self.datasets
-            frames = [row for _, row in sorted({row["frame"]: row for row in self.rows}.items())]
-            self.clear_frames = cached("clear frames", dataset, frames, lambda row: pixels.shrink(dataset.clear(row)))
-            self.depth = cached("depth", dataset, frames, lambda row: pixels.shrink_depth(dataset.depth(row)))
+            self.fresh_fog.load(pixels, network.device, progress)
         count = self.settings.cached_copies if network.backbone.frozen_identity else 0
         self.copies = [cached_copy(number, self, network, progress) for number in range(count)]
-
-    def clear_views(self, indices: Tensor) -> dict[str, Tensor]:
-        """These images without fog, and their depth, as `augment` takes them."""
-        frames = self.frames[indices]
-        return {"inputs": self.clear_frames[frames], "depth": self.depth[frames]}
-
-    def fog_of(self, indices: Tensor) -> dict[str, Tensor]:
-        """These images' fog, as `augment` takes it, but on the CPU."""
-        return {"beta": self.beta[indices], "airlight": self.airlight[indices]}
 
     def inputs(self, indices: Tensor) -> Iterator[Tensor]:
         """The network's inputs for these images as they are, a batch at a time."""

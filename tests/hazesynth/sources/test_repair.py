@@ -81,3 +81,11 @@ def test_small_depth_follows_the_images_edges(far):
     truth = np.where(disc, 3 + x / 128, far).astype(np.float32)
     small = cv2.resize(truth, (32, 24), interpolation=cv2.INTER_NEAREST_EXACT)
     assert np.isclose(fill_depth(image, small), truth, rtol=0.02).mean() > 0.999
+
+
+def test_a_tree_goes_on_above_a_lasers_scan_and_a_car_does_not():
+    image = np.random.default_rng(0).integers(0, 100, (120, 400, 3), dtype=np.uint8)
+    measured = np.zeros((120, 400), np.float32)
+    measured[48::2], measured[48::2, 90:110], measured[70::2, 280:330] = 70, 15, 10
+    filled = fill_depth(image, measured)
+    assert filled[:46, 92:108].max() < 20 and filled[:60, 250:].min() > 60
