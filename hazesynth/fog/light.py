@@ -38,7 +38,7 @@ def luminance(images: Array) -> Array:
 
 def tinted(colour: np.ndarray, tint: float | np.ndarray) -> np.ndarray:
     """Greys or RGB colours, turned blue by a tint above 0 and yellow by one below."""
-    return colour * np.array([1 - np.maximum(tint, 0), 1 - abs(tint) / 2, 1 + np.minimum(tint, 0)]).T
+    return colour * np.array([1 - np.maximum(tint, 0), 1 - np.abs(tint) / 2, 1 + np.minimum(tint, 0)]).T
 
 
 def as_pixels(images: Array) -> np.ndarray:

@@ -60,7 +60,7 @@ def _buildings(land: Land, rng: np.random.Generator) -> list[Box]:
 
 
 def _dry_spots(
-    land: Land, rng: np.random.Generator, count: int, nearest: float, farthest: float
+    land: Land, rng: np.random.Generator, count: int | np.integer, nearest: float, farthest: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """x and z of places in view that are on neither the road nor the water."""
     z = nearest * (min(farthest, 0.9 * land.shore) / nearest) ** np.sqrt(rng.random(count))

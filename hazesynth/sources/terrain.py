@@ -60,8 +60,8 @@ def fractal(u: np.ndarray, v: np.ndarray, octaves: int, roughness: float) -> np.
     u, v = (np.asarray(axis, np.float32) for axis in np.broadcast_arrays(u, v))
     total = np.zeros(u.shape, np.float32)
     for octave in range(octaves):
-        points = (axis - 256 * np.floor(axis / 256) for axis in (u, v))
-        total += roughness**octave * cv2.remap(_LATTICE, *points, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
+        x, y = (axis - 256 * np.floor(axis / 256) for axis in (u, v))
+        total += roughness**octave * cv2.remap(_LATTICE, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
         u, v = 1.6 * u + 1.2 * v + 17, 1.6 * v - 1.2 * u  # twice as fine, and turned to hide the lattice
     return total
 
@@ -99,8 +99,9 @@ def paint_land(land: Land, view: View, depth: np.ndarray, sky: np.ndarray) -> np
 def paint_sky(view: View, offset: float, cloudiness: float) -> np.ndarray:
     """RGB in 0–1: blue, with about the share `cloudiness` under a level deck of cloud."""
     up = view.rises().clip(0)
-    cloud = fractal(*(axis + offset for axis in view.ground_at(1.2 / (up + 0.08))), 5, 0.55)
-    shaded = np.float32(_CLOUD) * (1 - 0.13 * (cloud + cloudiness).clip(0))[..., None]
+    x, z = view.ground_at(1.2 / (up + 0.08))
+    cloud = fractal(x + offset, z + offset, 5, 0.55)
+    shaded = np.array(_CLOUD, np.float32) * (1 - 0.13 * (cloud + cloudiness).clip(0))[..., None]
     return _mix(_mix(_HORIZON, _ZENITH, 2.2 * up), shaded, cloud + 4 * cloudiness - 1.7)
 
 

@@ -37,7 +37,7 @@ class FreshFog:
             raise InputError(f"{dataset.path}: fresh fog needs clear images and depth; build the set with --truth")
         self._dataset, self._rows, self._frames = dataset, rows, frames
         self._recipe = None if dataset.plain_fog else _recipe_of(dataset)
-        self._airlight = self._recipe and self._recipe.fixed_airlight
+        self._airlight = self._recipe.fixed_airlight if self._recipe else None
 
     def load(self, pixels: PixelFormat, device: torch.device, progress: Progress) -> None:
         """Cache the frames. Each is flat and padded to the largest, since a cache's records are equal."""
@@ -91,7 +91,7 @@ class FreshFog:
         return torch.from_numpy(np.array(shrunk))
 
     def _batched(self, frames: Tensor, rows: Sequence[Row]) -> Tensor:
-        alike = defaultdict(list)
+        alike: dict[tuple[Any, ...], list[int]] = defaultdict(list)
         for place, (frame, row) in enumerate(zip(frames.tolist(), rows, strict=True)):
             alike[*self._sizes[frame], *map(row.get, SWITCHES)].append(place)
         shrunk = torch.empty((len(rows), *self._pixels.shape), dtype=torch.uint8, device=self._device)

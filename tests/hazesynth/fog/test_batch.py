@@ -68,7 +68,9 @@ def test_no_part_is_left_out():
 @pytest.mark.parametrize("switches", [{}, {"linear_light": 1, "along_ray": 1, "edge_aware": 1}], ids=["plain", "all"])
 @pytest.mark.parametrize("part", PARTS)
 def test_a_batch_matches_the_fast_path_and_zero_turns_a_part_off(street, part, switches, device):
-    base = {"beta": 0.015, "airlight": 0.6, "seed": 7, "noise": 1} | switches | CAMERA | ({"dusk": 0.5} if part == "lamps" else {})
+    # Noise is drawn last, so it shows whether a part that is off took random numbers.
+    beside = {"lamps": {"dusk": 0.5}, "patchiness": {"noise": 3}, "cloudiness": {"noise": 3}}.get(part, {})
+    base = {"beta": 0.015, "airlight": 0.6, "seed": 7} | switches | CAMERA | beside
     columns = base | {part: np.array([PARTS[part], 0])}
     images, depth = batch_of(street, device)
     result = fog_batch(images.requires_grad_(), depth, columns)  # so that torch, and no CPU kernel, does the work
