@@ -209,6 +209,16 @@ def test_every_set_of_a_run_that_has_the_split_is_scored(highway, metric, import
         visor.evaluate(highway, [metric.path, imported.path])
 
 
+def test_a_frozen_trunk_runs_once_for_any_number_of_evaluations(imported, cameras, tiny_dinov2, tmp_path):
+    camera = visor.train(imported.path, tmp_path, visor.preset("camera", weights=tiny_dinov2), device="cpu")
+    other, stages = cameras(2), []
+    first = visor.evaluate(camera, other.path, split="train")
+    again = visor.evaluate(camera, other.path, split="train", progress=lambda stage, *_: stages.append(stage))
+    images = np.stack([camera.network.backbone.pixels.shrink(other.image(row)) for row in other.split("train")])
+    assert set(stages) == {"Predicting"} and again.summary() == first.summary()
+    assert torch.equal(again.estimates.score, camera.estimate(torch.from_numpy(images)).score)
+
+
 def test_pauses_do_not_squash_the_plot_over_time(highway, imported, tmp_path):
     times = np.array(["2024-01-01T08:00", "2024-01-01T08:10", "2024-01-01T08:20", "2024-06-01T08:00"], "datetime64[ms]")
     places, resumes = places_in_time(times)

@@ -13,6 +13,7 @@ from hazesynth.dataset.layout import Row
 from hazesynth.dataset.reader import Dataset, open_dataset
 from hazesynth.errors import DatasetError, InputError
 
+from ..data.cache import Records, cached_records
 from ..data.labels import column, exact_betas
 from ..data.sets import DatasetPaths, listed
 from ..inference.model import Estimates, Model
@@ -95,7 +96,25 @@ def _own_dataset(used: SetUsed) -> Dataset:
 
 
 def _estimates(model: Model, dataset: Dataset, split: str, progress: Progress) -> Iterator[Estimates]:
-    return (model.estimate(images) for _, images in model.image_batches(dataset.split(split), dataset.image, progress))
+    features = _cached_features(model, dataset, split, progress) if model.network.backbone.frozen_identity else None
+    start = 0
+    for _, images in model.image_batches(dataset.split(split), dataset.image, progress):
+        indices = start + torch.arange(len(images))
+        yield model.estimate(images, None if features is None else features[indices])
+        start += len(images)
+
+
+def _cached_features(model: Model, dataset: Dataset, split: str, progress: Progress) -> Records:
+    """What the frozen part gives for each image. It is most of the cost, and the same for every run on that trunk."""
+    network, rows = model.network, dataset.split(split)
+
+    def features() -> Iterator[np.ndarray]:
+        batches = model.image_batches(rows, dataset.image, lambda _, *done: progress("Computing features", *done))
+        return (network.encode(images).contiguous().cpu().numpy() for _, images in batches)
+
+    example = network.encode(torch.zeros(1, *network.backbone.pixels.shape, dtype=torch.uint8))
+    key = f"{dataset.fingerprint} {split} {model.record.settings.backbone} {network.backbone.frozen_identity}"
+    return cached_records(key, (len(rows), *example.shape[1:]), example.dtype, network.device, features)
 
 
 def _seen(model: Model, dataset: Dataset, rows: Sequence[Row]) -> Tensor:
