@@ -60,7 +60,7 @@ class Evaluation:
     @cached_property
     def withheld(self) -> np.ndarray:
         """Whether `predict` gives each image no number. Every measure counts these images too."""
-        return self.estimates.flags.any(1).numpy()
+        return self.estimates.withheld().numpy()
 
     def summary(self) -> dict[str, Any]:
         """Every measure, overall and for parts of the images. Those that the labels cannot support are None."""
