@@ -77,3 +77,8 @@ def run(context):
     yield Comparison("`Model.predict`, one image", time_call(lambda: model.predict(image)))
     yield Comparison("`visor eval`, 900 images", time_command("visor", "eval", folder, "--device=cpu"))
     yield Comparison("`visor export`", time_command("visor", "export", folder))
+
+    road = context.data / "real-fog" / "mountain-road"
+    ours = time_command("visor", "predict", "builtin:outdoor", road, "--csv", scratch / "road.csv", "--device=cpu")
+    plain = time_command(sys.executable, Path(__file__).with_name("plain_transformers.py"), road)
+    yield Comparison("`visor predict builtin:outdoor`, 1,280 JPEGs", ours, "a plain `transformers` loop", plain, 2)

@@ -19,7 +19,7 @@ from ..runs.record import Record
 from ..runs.tensor_files import read_tensors
 
 LIBRARY_SIZE = 20_000  # past this, more neighbours to choose from change no vote
-_MOST_LOOKED_AT = 6000
+_MOST_LOOKED_AT = 3000
 _NEVER_WAIVED = ("dark", "blank")
 
 
