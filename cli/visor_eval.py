@@ -8,14 +8,14 @@ import visor
 
 from .common import PATH, Result, command, note, progress_display
 from .visor_eval_text import cautions, report
-from .visor_train import device_option
+from .visor_train import device_option, fog_below_option
 
 
 @command("eval")
 @click.argument("run", type=PATH, default="run")
 @click.option("--data", type=PATH, multiple=True, help="A dataset; repeat it for more.  [default: the run's own]")
 @click.option("--split", type=click.Choice(["test", "train"]), default="test", help="The images to score.")
-@click.option("--fog-below", type=float, default=1000, help="The metres of visibility under which an image is fog.")
+@fog_below_option
 @click.option("--plot", type=PATH, help="Draw the estimates against the truth in this .png, .pdf or .svg.")
 @device_option
 def evaluate(

@@ -14,6 +14,9 @@ from visor.registry import BACKBONES, METHODS, PAPER_METHODS
 from .common import PATH, Result, command, note, progress_display, seed_option
 
 device_option = click.option("--device", help="cpu, cuda, cuda:N or mps.  [default: cuda if there is one]")
+fog_below_option = click.option(
+    "--fog-below", type=float, default=1000, help="The metres of visibility under which an image is fog."
+)
 _graphs_option = click.option(
     "--cuda-graphs/--no-cuda-graphs", default=True, help="On one CUDA device, replay each step as a graph."
 )
@@ -101,14 +104,31 @@ def train(
 @click.option("--neighbours", type=int, multiple=True, help="k of VISOR-NET's read-out.")
 @click.option("--train-fraction", "train_fractions", type=float, multiple=True, help="Share of the training images.")
 @click.option("--seed", "seeds", type=int, multiple=True, default=[0])
+@fog_below_option
 @_graphs_option
 @device_option
 def compare(
-    dataset: Path, out: Path, preset: str, epochs: int | None, device: str | None, cuda_graphs: bool, **axes: Any
+    dataset: Path,
+    out: Path,
+    preset: str,
+    epochs: int | None,
+    fog_below: float,
+    device: str | None,
+    cuda_graphs: bool,
+    **axes: Any,
 ) -> Result:
     """Train and score every combination on DATASET (indf). Repeat an option to give it several values."""
     grid = visor.Grid(preset=preset, epochs=epochs, **{name: values for name, values in axes.items() if values})
     with progress_display() as progress:
-        rows = visor.compare(dataset, out, grid, device=device, cuda_graphs=cuda_graphs, progress=progress, note=note)
+        rows = visor.compare(
+            dataset,
+            out,
+            grid,
+            fog_below=fog_below,
+            device=device,
+            cuda_graphs=cuda_graphs,
+            progress=progress,
+            note=note,
+        )
     overall = (out / "tables.md").read_text(encoding="utf-8").split("\n\n")[3]
     return Result({"out": out, "results": rows}, f"{overall}\n\nEvery table and picture: {out / 'tables.md'}")

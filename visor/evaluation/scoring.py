@@ -96,7 +96,7 @@ def _own_dataset(used: SetUsed) -> Dataset:
 
 
 def _estimates(model: Model, dataset: Dataset, split: str, progress: Progress) -> Iterator[Estimates]:
-    features = _cached_features(model, dataset, split, progress) if model.network.backbone.frozen_identity else None
+    features = cached_features(model, dataset, split, progress) if model.network.backbone.frozen_identity else None
     start = 0
     for _, images in model.image_batches(dataset.split(split), dataset.image, progress):
         indices = start + torch.arange(len(images))
@@ -104,7 +104,7 @@ def _estimates(model: Model, dataset: Dataset, split: str, progress: Progress) -
         start += len(images)
 
 
-def _cached_features(model: Model, dataset: Dataset, split: str, progress: Progress) -> Records:
+def cached_features(model: Model, dataset: Dataset, split: str, progress: Progress) -> Records:
     """What the frozen part gives for each image. It is most of the cost, and the same for every run on that trunk."""
     network, rows = model.network, dataset.split(split)
 
