@@ -14,6 +14,7 @@ from PIL import ExifTags, Image, JpegImagePlugin
 
 from .._io.images import EXIF_ERRORS, opened_image
 from .._io.png import encode_png
+from ..sources.png_files import may_turn, png_chunks
 
 # By EXIF orientation, from upright pixels to stored ones: the quarter turns anticlockwise, then whether to mirror.
 _AS_STORED = {2: (0, True), 3: (2, False), 4: (2, True), 5: (3, True), 6: (1, False), 7: (1, True), 8: (3, False)}
@@ -43,6 +44,7 @@ class Original:
                 self._alpha = self._deep[..., 3] if self._deep.shape[2] == 4 else None
             elif picture.has_transparency_data:
                 self._alpha = np.asarray(picture.convert("RGBA"))[..., 3]
+            self._chunks = [c for c in png_chunks(data) if c[0] in _PNG_CHUNKS] if self._format == "PNG" else []
             self._turns, self._mirror = self._orientation()
         self._white = 65535 if self._deep is None or self._deep[..., :3].max() > _TWELVE_BITS else _TWELVE_BITS
         if self._format == "PPM" and _pnm_white(data) < 65535:
@@ -58,7 +60,7 @@ class Original:
 
     def encode(self, image: np.ndarray) -> list[bytes]:
         """The parts of a file like this one that shows an upright RGB image, uint8 or uint16."""
-        pixels = np.rot90(image, self._turns)
+        pixels = np.rot90(image, self._turns) if self._turns else image
         pixels = np.ascontiguousarray(pixels[:, ::-1] if self._mirror else pixels)
         if self._is_grey:
             pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
@@ -71,7 +73,7 @@ class Original:
         if self._format == "PNG":
             is_plain = pixels.ndim == 2 or (pixels.shape[2] == 3 and pixels.itemsize == 1)
             data = encode_png(pixels) if is_plain else self._other(pixels, compress_level=1)
-            return [data[:_PNG_HEADER], *self._png_metadata, data[_PNG_HEADER:]]
+            return [data[:_PNG_HEADER], *(bytes(chunk) for _, chunk in self._chunks), data[_PNG_HEADER:]]
         if self._format == "PPM" and self._deep is not None:
             header = b"P%d\n%d %d\n%d\n" % (5 if self._is_grey else 6, *self._picture.size, _pnm_white(self._data))
             return [header, pixels.astype(">u2").tobytes()]
@@ -86,14 +88,12 @@ class Original:
         return [self._other(pixels, **kept)]
 
     def _orientation(self) -> tuple[int, bool]:
-        picture = self._picture
-        if self._format == "PNG":  # Pillow would decode the pixels to look for metadata behind them
-            self._png_metadata = _png_metadata(self._data)
-            if not any(chunk[4:8] == b"eXIf" or b"exif" in chunk or b"Orient" in chunk for chunk in self._png_metadata):
-                return 0, False
+        # Pillow would decode a whole PNG to look for metadata behind its pixels.
+        if self._format == "PNG" and not any(may_turn(*chunk) for chunk in self._chunks):
+            return 0, False
         if self._format != "TIFF":  # which every reader turns upright, so that no tag is needed
             with suppress(KeyError, *EXIF_ERRORS):
-                return _AS_STORED[picture.getexif()[ExifTags.Base.Orientation]]
+                return _AS_STORED[self._picture.getexif()[ExifTags.Base.Orientation]]
         return 0, False
 
     def _jpeg(self, pixels: np.ndarray) -> list[bytes]:
@@ -135,16 +135,6 @@ def _is_deep(picture: Image.Image, data: bytes) -> bool:
 def _pnm_white(data: bytes) -> int:
     """The last number of the header, which a bitmap lacks."""
     return 1 if data[:2] in (b"P1", b"P4") else int(re.sub(b"#.*", b"", data[:4096]).split()[3])
-
-
-def _png_metadata(data: bytes) -> list[bytes]:
-    chunks, start = [], _PNG_HEADER
-    while start < len(data):
-        end = start + 12 + int.from_bytes(data[start : start + 4])
-        if data[start + 4 : start + 8] in _PNG_CHUNKS:
-            chunks.append(data[start:end])
-        start = end
-    return chunks
 
 
 @cache

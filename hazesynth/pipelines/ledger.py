@@ -2,7 +2,6 @@
 
 import json
 import os
-import secrets
 import threading
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
@@ -74,7 +73,7 @@ class Ledger:
 
     def write(self, name: str, chunks: Iterable[bytes], state: str = "", fact: Any = None) -> None:
         """Write a whole file. Its receipt comes first, so a crash never leaves one that looks like another's."""
-        path, scratch, checksum = self.folder / name, self._scratch / f"{secrets.token_hex(8)}.partial", 0
+        path, scratch, checksum = self.folder / name, self._scratch / f"{threading.get_ident()}.partial", 0
         if (parent := name.rpartition("/")[0]) not in self._made_folders:
             path.parent.mkdir(parents=True, exist_ok=True)
             self._made_folders.add(parent)

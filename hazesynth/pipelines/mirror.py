@@ -10,24 +10,22 @@ from typing import Any
 import numpy as np
 
 from .._io.files import StrPath
-from .._io.png import encode_png
 from .._runtime.parallel import Note, Progress, map_in_order, silent
 from ..errors import InputError, OutputError
-from ..recipes.loading import RecipeLike, load_recipe
+from ..recipes.loading import RecipeLike
 from ..recipes.plan import beta_unit_of, labels_of
-from ..recipes.recipe import Recipe, dotted_keys
+from ..recipes.recipe import Recipe
 from ..recipes.survey import refuse_useless_fog, survey_depth
 from ..sources import open_source
 from ..sources.base import Source
 from ..sources.layouts.tree import FOG_LEDGERS
-from .contents import Contents, list_contents
-from .formats import Original
-from .ledger import Ledger, chunks_of, open_ledger, state_of
-from .sequences import SequenceFog, draw_fogs, spread
+from .contents import list_contents
+from .ledger import open_ledger
+from .sequences import draw_fogs, spread, steady_recipe
+from .trees import TreeWriter
 
 _SURVEYED = 7
 _MOST_VISIBILITIES = 100
-_DATASET_KEYS = ("frames", "images", "per_frame", "truth", "split.", "fog.beta", "fog.visibility")
 
 
 @dataclass(frozen=True)
@@ -73,7 +71,7 @@ def fog_tree(
     A frame that cannot be read goes to `failures`, and the rest are still done.
     """
     visibilities, out = _checked(visibility), Path(out)
-    recipe = _recipe_for(recipe, settings or {}, visibilities)
+    recipe = steady_recipe(recipe, settings or {}, visibilities, note)
     seed = recipe.seed if seed is None else seed
     frames = open_source(source, recipe.source)
     for line in frames.notes:
@@ -93,7 +91,7 @@ def fog_tree(
             ledger = stack.enter_context(open_ledger(out, out / FOG_LEDGERS / f"{tree}.jsonl", job))
             ledger.claim([f"{tree}/{name}" for name in (*contents.frames, *contents.copies)], f"{tree}.json")
             ledgers[metres] = ledger
-        writer = _Writer(frames, contents, fogs, trees, ledgers)
+        writer = TreeWriter(frames, contents, fogs, trees, ledgers)
         indices = range(len(frames))
         outcomes = list(map_in_order(writer.fog, indices, workers=workers, stage="Fogging", progress=progress))
         list(map_in_order(writer.copy, list(contents.copies), workers=workers, stage="Copying", progress=progress))
@@ -110,75 +108,11 @@ def fog_tree(
     )
 
 
-@dataclass(frozen=True)
-class _Writer:
-    source: Source
-    contents: Contents
-    fogs: list[SequenceFog]
-    trees: dict[float, str]
-    ledgers: dict[float, Ledger]
-
-    def fog(self, index: int) -> bool | str:
-        """Whether anything had to be written, or else why the frame is unusable."""
-        name, fog, path = self.contents.frames[index], self.fogs[index], self.contents.originals[index]
-        try:
-            files = self.source.frame_files(index)
-            made_from = state_of(files) if files else self.source.frame_id(index)
-            states = {metres: state_of((), made_from, fog.describe(metres)) for metres in self.trees}
-            if not (due := self._due(name, states)):
-                return False
-            frame, original = self.source.read(index), path and Original(path)
-        except InputError as error:
-            return str(error)
-        except OSError as error:
-            return f"{error.filename}: {error.strerror}"
-        deep = original.deep_pixels() if original else None
-        if deep is not None and not any(fog.recipe.camera.model_dump().values()):  # a camera records 8 bits
-            frame = frame._replace(image=deep)
-        for metres, image in zip(due, fog.render(frame, name, due), strict=True):
-            parts = original.encode(image) if original else [encode_png(image)]
-            self.ledgers[metres].write(f"{self.trees[metres]}/{name}", parts, states[metres])
-        return True
-
-    def copy(self, name: str) -> None:
-        """Never a link, through which an edit would reach the source."""
-        path = self.contents.copies[name]
-        state = state_of([path])
-        for metres in self._due(name, dict.fromkeys(self.trees, state)):
-            self.ledgers[metres].write(f"{self.trees[metres]}/{name}", chunks_of(path), state)
-
-    def finish(self, job: dict[str, Any], failures: dict[str, str]) -> None:
-        """Bring each tree in line with the source, and put its record beside it."""
-        contents = self.contents
-        names = {*contents.frames, *contents.copies} - failures.keys()
-        sequences = {fog.name: fog for fog in self.fogs}
-        for metres, tree in self.trees.items():
-            ledger = self.ledgers[metres]
-            ledger.keep_only({f"{tree}.json", *(f"{tree}/{name}" for name in names)})
-            for folder in contents.empty_folders:
-                (ledger.folder / tree / folder).mkdir(parents=True, exist_ok=True)
-            record = {"visibility": metres, "unit": self.source.unit, **job}
-            record["sequences"] = {name: fog.describe(metres) for name, fog in sequences.items()}
-            ledger.write_record(
-                f"{tree}.json", record | {"without_depth": contents.without_depth, "failures": failures}
-            )
-
-    def _due(self, name: str, states: dict[float, str]) -> list[float]:
-        trees = self.trees.items()
-        return [at for at, tree in trees if not self.ledgers[at].is_current(f"{tree}/{name}", states[at])]
-
-
 def _checked(visibility: float | Iterable[float]) -> list[float]:
     given = list(visibility) if isinstance(visibility, Iterable) else [visibility]
     if not 0 < len(given) <= _MOST_VISIBILITIES or not all(isinstance(metres, Real) for metres in given):
         raise InputError(f"--visibility takes 1 to {_MOST_VISIBILITIES} numbers of metres, not {visibility!r}")
     return sorted(set(map(float, given)))
-
-
-def _recipe_for(recipe: RecipeLike | None, settings: Mapping[str, Any], visibilities: list[float]) -> Recipe:
-    if unused := [key for key in dotted_keys(settings) if key.startswith(_DATASET_KEYS)]:
-        raise InputError(f"{unused[0]} does not apply here: every frame gets each --visibility once")
-    return load_recipe(recipe or {}).updated(settings).updated({"fog.visibility": {"each": visibilities}})
 
 
 def _refuse_overlap(source: Path, out: Path, trees: Iterable[str]) -> None:

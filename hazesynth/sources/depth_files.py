@@ -9,6 +9,7 @@ from .._io.images import MAX_PIXELS, opened_image
 from ..errors import InputError
 from .array_files import ARCHIVE_SUFFIXES, read_depth_array
 from .fdd import read_fdd
+from .png_files import decode_plain_png
 
 ARRAY_SUFFIXES = (".npy", ".pfm", ".fdd", ".fdd.gz", *ARCHIVE_SUFFIXES)
 TIFF_SUFFIXES = (".tif", ".tiff")
@@ -66,6 +67,8 @@ def _read_tiff(path: Path) -> np.ndarray:
 
 def _read_picture(path: Path) -> np.ndarray:
     data = path.read_bytes()
+    if (codes := decode_plain_png(data, np.uint16)) is not None:
+        return codes
     with opened_image(data, path) as picture:
         is_grey = picture.mode in ("1", "L", "F") or picture.mode.startswith("I")
         # Pillow stretches a PGM to its full range, and cuts 16-bit colour to 8 bits.

@@ -93,7 +93,8 @@ def test_land_past_the_models_reach_is_neither_sky_nor_metric(photos, models, tm
 
 def test_relative_depth_never_gives_metric_labels(photos, models, tmp_path, scene, answer):
     answer(700 / scene.metres)
-    assert estimate_depth(photos, out := tmp_path / "depth", models["relative"]).reach is None
+    out = tmp_path / "depth"
+    assert estimate_depth(photos, out, models["relative"]).reach is None
     assert fog_tree(out, 100, tmp_path / "foggy").unit == "assumed metres"
     source = open_source(out, SourceOptions(depth_range=[4, 30]))
     assert source.unit == "assumed metres" and np.allclose(source.read(0).depth, scene.metres, rtol=0.001)

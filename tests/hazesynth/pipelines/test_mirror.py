@@ -214,3 +214,12 @@ def test_bad_requests_write_nothing(tree, tmp_path, visibility, settings, cause)
 @pytest.mark.parametrize("text", ["1,000", "-5", "thick", "nan", ""])
 def test_unclear_visibilities_are_refused(tree, tmp_path, hazesynth_cli, text):
     assert "such as 50,150,400" in hazesynth_cli.error("fog", tree, "--visibility", text, "--out", tmp_path / "out")
+
+
+def test_outdoor_fog_does_not_follow_what_passes_the_camera(write, scene, tmp_path):
+    dark = scene.image.copy()
+    dark[30:] = 0
+    folder = write({"0.png": scene.image, "0.npy": scene.metres, "1.png": dark, "1.npy": scene.metres})
+    foggy = fog_tree(folder, 60, tmp_path / "out", recipe="outdoor", settings=METRES).folders[60]
+    first, second = (read_image(foggy / f"{frame}.png") for frame in range(2))
+    assert first.shape == scene.image.shape and first[:8].mean() == pytest.approx(second[:8].mean(), abs=1.5)
