@@ -117,13 +117,8 @@ def damage_in(path: Path) -> str | None:
 
 def find_damage(paths: Sequence[Path], progress: Progress = silent) -> dict[Path, str]:
     """The image files that cannot be used, each with the reason."""
-    batches = [paths[start : start + _BATCH] for start in range(0, len(paths), _BATCH)]
-
-    def check(batch: Sequence[Path]) -> list[tuple[Path, str | None]]:
-        return [(path, damage_in(path)) for path in batch]
-
-    checked = map_in_order(check, batches, stage="Checking", progress=progress) if batches else ()
-    return {path: damage for batch in checked for path, damage in batch if damage}
+    checked = map_in_order(damage_in, paths, stage="Checking", progress=progress, batch=_BATCH, forkable=True)
+    return {path: damage for path, damage in zip(paths, checked, strict=True) if damage}
 
 
 def sound_images(paths: Sequence[Path], note: Note, progress: Progress = silent) -> list[Path]:

@@ -1,12 +1,21 @@
 """The one way that loops are compiled."""
 
+import pickle
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.registry import cpu_target
+from numba.core.runtime import rtsys
+
+from .forks import in_turn
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_DAMAGE = (pickle.UnpicklingError, EOFError, ValueError)
 
 
 def kernel(function: Function | None = None, /, **options: Any) -> Any:
@@ -17,9 +26,34 @@ def kernel(function: Function | None = None, /, **options: Any) -> Any:
     """
 
     def compile_lazily(function: Function) -> Function:
-        compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+        compiled: Any = numba.njit(nogil=True, error_model="numpy", **options)(function)
         with suppress(RuntimeError):  # raised when neither the install folder nor home can be written
-            compiled.enable_caching()
+            compiled._cache = cache = _Cache(function)
+            compiled.compile = partial(_compile_in_turn, compiled.compile, cache)
         return cast(Function, compiled)
 
     return compile_lazily if function is None else compile_lazily(function)
+
+
+class _Cache(FunctionCache):
+    """Numba's own first loads its whole compiler and SciPy's BLAS, which is a third of a command's start-up."""
+
+    def holds(self, signature: Any) -> bool:
+        with suppress(OSError, *_DAMAGE):
+            return self._index_key(signature, cpu_target.target_context.codegen()) in self._cache_file._load_index()
+        return False
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        try:
+            with self._guard_against_spurious_io_errors():
+                return self._load_overload(signature, context)
+        except _DAMAGE:  # as a full disk or a power cut leaves; the kernel is compiled anew
+            self.flush()
+        return None
+
+
+def _compile_in_turn(load_or_compile: Callable[[Any], Any], cache: _Cache, signature: Any) -> Any:
+    """One worker compiles a kernel, and the others then find it in the cache."""
+    with nullcontext() if cache.holds(signature) else in_turn():
+        return load_or_compile(signature)

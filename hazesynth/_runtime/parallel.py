@@ -1,13 +1,20 @@
 """Spreading work over cores or a cluster, and reporting how far it has come."""
 
 import os
+import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import TypeVar
+from contextvars import ContextVar
+from functools import partial
+from itertools import islice
+from typing import Any, TypeVar
 
-from ..errors import InputError, OutputError
+from ..errors import InputError
+from .cluster import dask_executor as dask_executor
+from .cluster import submitter
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -19,10 +26,13 @@ Note = Callable[[str], object]
 """Called with a sentence that the user should see, such as which files were left out."""
 
 Workers = int | Executor | None
-"""A number of local threads, an executor of the caller's own, or None for one thread a core."""
+"""A number of local workers, an executor of the caller's own, or None for one worker a core."""
 
 MAX_WORKERS = 1024
+_FEWEST_PROCESSES, _MOST_PROCESSES = 3, 256  # two threads seldom wait for the GIL; a process takes two open files
+_TASKS_A_WORKER = 3
 _LARGE_BLOCK = 30 * 2**20
+_may_fork = ContextVar("may_fork", default=False)
 
 
 def silent(stage: str, done: int, total: int) -> None:
@@ -34,6 +44,20 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+@contextmanager
+def worker_processes() -> Iterator[None]:
+    """Let the jobs in this block fork their workers, as the commands do. Threads stop gaining at about four cores.
+
+    It takes effect on Linux, while the program runs no other Python thread. A `Source` of your own is then read in
+    several processes, which share its open files' positions and do not see each other's changes to it.
+    """
+    token = _may_fork.set(True)
+    try:
+        yield
+    finally:
+        _may_fork.reset(token)
+
+
 def map_in_order(
     function: Callable[[Item], Result],
     items: Sequence[Item],
@@ -41,14 +65,19 @@ def map_in_order(
     workers: Workers = None,
     stage: str = "",
     progress: Progress = silent,
+    batch: int = 1,
+    forkable: bool = False,
 ) -> Iterator[Result]:
     """Yield `function(item)` for each item, in order.
 
-    Local workers are threads: the codecs and kernels release the GIL, and a thread cannot outlive its
-    command. They run only a little ahead of the consumer, so memory stays flat.
+    Local workers run only a little ahead of the consumer, so memory stays flat. A task is up to `batch` neighbouring
+    items. `forkable` promises that the function uses no torch, changes nothing in memory that the caller needs, and
+    returns something small; within `worker_processes`, its workers are then processes, each with a GIL of its own.
     """
     if isinstance(workers, Executor):
-        yield from _map_ahead(workers, len(items), function, items, stage, progress)
+        submit = submitter(workers, partial(_apply, function))
+        tasks = (items[start : start + batch] for start in range(0, len(items), batch))
+        yield from _results(map(submit, tasks), len(items), len(items), stage, progress)
         return
     count = core_count() if workers is None else workers
     if not 1 <= count <= MAX_WORKERS:
@@ -56,44 +85,59 @@ def map_in_order(
     # Once glibc has freed a block this large, it keeps smaller ones for reuse, instead of returning each
     # image's pages to the system and faulting them in again.
     bytes(_LARGE_BLOCK)
-    with ThreadPoolExecutor(count) as threads:
-        yield from _map_ahead(threads, 3 * count, function, items, stage, progress)
+
+    def run(span: slice) -> list[Result]:
+        return _apply(function, items[span])
+
+    if forkable and min(count, len(items) // batch) >= _FEWEST_PROCESSES and _can_fork():
+        from .forks import forked_workers
+
+        pool = forked_workers(run, min(count, len(items), _MOST_PROCESSES))
+    else:
+        pool = _threads(run, count)
+    with pool as submit:
+        futures = map(submit, _spans(len(items), batch, count))
+        yield from _results(futures, _TASKS_A_WORKER * count, len(items), stage, progress)
 
 
-def _map_ahead(
-    executor: Executor,
-    ahead: int,
-    function: Callable[[Item], Result],
-    items: Sequence[Item],
-    stage: str,
-    progress: Progress,
-) -> Iterator[Result]:
-    pending: deque[Future[Result]] = deque()
-    progress(stage, 0, len(items))
-    try:
-        for done in range(len(items)):
-            pending.extend(executor.submit(function, item) for item in items[done + len(pending) : done + ahead])
-            result = pending.popleft().result()
-            progress(stage, done + 1, len(items))
-            yield result
-    finally:
-        for future in pending:
-            future.cancel()
+def _can_fork() -> bool:
+    """A lock that another thread holds would stay locked in the copy, and only Linux ends a copy with its parent."""
+    return _may_fork.get() and sys.platform == "linux" and threading.active_count() == 1
 
 
 @contextmanager
-def dask_executor(address: str) -> Iterator[Executor]:
-    """An executor on the Dask cluster whose scheduler is at `address`."""
+def _threads(task: Callable[[Any], Any], count: int) -> Iterator[Callable[[Any], Future[Any]]]:
+    with ThreadPoolExecutor(count) as threads:
+        yield partial(threads.submit, task)
+
+
+def _apply(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    return [function(item) for item in items]
+
+
+def _spans(total: int, batch: int, workers: int) -> Iterator[slice]:
+    """Tasks shrink toward the end, so that the workers finish together."""
+    start = 0
+    while start < total:
+        size = min(batch, 1 + (total - start) // (_TASKS_A_WORKER * workers))
+        yield slice(start, start + size)
+        start += size
+
+
+def _results(
+    futures: Iterator[Future[list[Result]]], ahead: int, total: int, stage: str, progress: Progress
+) -> Iterator[Result]:
+    """Taking a future from `futures` starts its task."""
+    pending: deque[Future[list[Result]]] = deque()
+    done = 0
+    progress(stage, done, total)
     try:
-        from distributed import Client, KilledWorker
-    except ImportError as error:
-        raise InputError("a scheduler needs Dask: install hazesynth with its [dask] extra") from error
-    try:
-        client = Client(address, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"{address}: no Dask scheduler answers there ({error})") from error
-    with client:
-        try:
-            yield client.get_executor(pure=False)
-        except (KilledWorker, CancelledError) as error:
-            raise OutputError(f"{address}: the cluster lost the work; the same command resumes it") from error
+        while done < total:
+            pending.extend(islice(futures, ahead - len(pending)))
+            results = pending.popleft().result()
+            done += len(results)
+            progress(stage, done, total)
+            yield from results
+    finally:
+        for future in pending:
+            future.cancel()

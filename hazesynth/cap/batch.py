@@ -48,7 +48,7 @@ def dehaze_files(
         variant: The steps, as for `dehaze`.
         maps: Also write each image's depth and transmission.
         overwrite: Replace files in `out` that differ from the result.
-        workers: Threads; one a core by default.
+        workers: How many work side by side; one a core by default.
         progress: Called with a stage's name, the images done and their total.
 
     An image that fails goes to `failures`, and the rest are still done.
@@ -74,7 +74,8 @@ def dehaze_files(
             return failure_line(source, error)
         return None
 
-    causes = list(map_in_order(restore, list(targets), workers=workers, stage="Dehazing", progress=progress))
+    sources = list(targets)
+    causes = list(map_in_order(restore, sources, workers=workers, stage="Dehazing", progress=progress, forkable=True))
     outputs = {source: paths[0] for (source, paths), cause in zip(targets.items(), causes, strict=True) if not cause}
     return Batch(outputs, [cause for cause in causes if cause])
 

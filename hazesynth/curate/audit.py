@@ -71,7 +71,7 @@ def audit_dataset(path: StrPath | Dataset, *, workers: Workers = None, progress:
 
 def read_signatures(items: Sequence[Item], workers: Workers, progress: Progress) -> list[Signature]:
     shards = [list(batch) for _, batch in groupby(items, lambda item: (item[0].path, item[1]["shard"]))]
-    found = map_in_order(_signatures_of, shards, workers=workers, stage="Auditing", progress=progress)
+    found = map_in_order(_signatures_of, shards, workers=workers, stage="Auditing", progress=progress, forkable=True)
     return [signature for signatures in found for signature in signatures]
 
 

@@ -62,10 +62,10 @@ def _write_all(dataset: Dataset, out: Path, format: str, workers: Workers, progr
         for folder in _FOLDERS[format]:
             (out / split / folder).mkdir(parents=True)
     frames = [list(rows) for _, rows in groupby(dataset.samples, itemgetter("frame"))]
-    # A task a shard, so that no thread waits while another checks one.
+    # A task a shard, so that each is checked by one worker.
     batches = [list(batch) for _, batch in groupby(frames, lambda rows: max(row["shard"] for row in rows))]
     write = partial(_write_frames, _write_pairs if format == "dehaze" else _write_images, dataset, out)
-    written = map_in_order(write, batches, workers=workers, stage="Exporting", progress=progress)
+    written = map_in_order(write, batches, workers=workers, stage="Exporting", progress=progress, forkable=True)
     names = [name for batch in written for name in batch]
     rows = dataset.samples
     columns = [column for column in rows[0] if column != "shard" and any(row[column] is not None for row in rows)]

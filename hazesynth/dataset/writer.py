@@ -59,7 +59,7 @@ def write_dataset(
         parts = [_with_basis(part, plan, description, inputs) for part, plan in zip(parts, plans, strict=True)]
         write = partial(write_part, out.resolve(), renderer_id(), produce)
         with _claimed(out, _record(job, description, inputs, parts)):
-            written = map_in_order(write, parts, workers=workers, stage="Writing", progress=progress)
+            written = map_in_order(write, parts, workers=workers, stage="Writing", progress=progress, forkable=True)
             shards = [shard for part_shards in written for shard in part_shards]
             inputs.refuse_changes()
 

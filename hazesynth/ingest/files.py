@@ -49,24 +49,27 @@ def find_photos(root: Path, own: Collection[Path], options: LabelOptions, left_o
 
 def sound_photos(photos: Sequence[Photo], left_out: LeftOut, workers: Workers, progress: Progress) -> list[Photo]:
     """The photos that decode, each with its `frame_id`."""
-    batches = [photos[start : start + _BATCH] for start in range(0, len(photos), _BATCH)]
-    threads = workers if isinstance(workers, int) else None  # the photos are changed in place
-    checked = map_in_order(_check, batches, workers=threads, stage="Checking", progress=progress)
-    damage = [reason for reasons in checked for reason in reasons]
+    local = workers if isinstance(workers, int) else None
+    checked = map_in_order(
+        _check, photos, workers=local, stage="Checking", progress=progress, batch=_BATCH, forkable=True
+    )
+    damage = []
+    for photo, (frame_id, reason) in zip(photos, checked, strict=True):
+        photo.frame_id = frame_id
+        if reason:
+            damage.append(reason)
     if len(damage) == len(photos):
         raise InputError(f"none of the labelled photos can be used; {damage[0]}")
     left_out.add("unusable files", damage)
     return [photo for photo in photos if photo.frame_id]
 
 
-def _check(photos: Sequence[Photo]) -> list[str]:
-    damage = []
-    for photo in photos:
-        try:
-            check_image(data := photo.path.read_bytes(), photo.name)
-            photo.frame_id = content_id(data)
-        except InputError as error:
-            damage.append(str(error))
-        except OSError as error:
-            damage.append(f"{photo.name}: {error.strerror}")
-    return damage
+def _check(photo: Photo) -> tuple[str, str]:
+    """The photo's `frame_id`, or else why it is unusable."""
+    try:
+        check_image(data := photo.path.read_bytes(), photo.name)
+    except InputError as error:
+        return "", str(error)
+    except OSError as error:
+        return "", f"{photo.name}: {error.strerror}"
+    return content_id(data), ""

@@ -86,7 +86,7 @@ def score(
         clear: The ground truths, likewise.
         measures: As for `score_arrays`.
         data_range: As for `score_arrays`.
-        workers: Threads; one a core by default.
+        workers: How many work side by side; one a core by default.
         progress: Called with a stage's name, the images done and their total.
 
     A file that is damaged, has no partner or differs from it in size goes to `failures`, and the rest are scored.
@@ -147,25 +147,25 @@ def _score_files(
     if restored.is_dir():
         paths = [path for path in paths if not path.name.endswith((DEPTH_ENDING, TRANSMISSION_ENDING))]
     find_partners = partner_finder(restored, paths, given)
-    cropped = set()
 
-    def score_file(path: Path) -> dict[str, Any] | str:
+    def score_file(path: Path) -> tuple[dict[str, Any], bool] | str:
+        """The row, and whether the ground truth was cropped; or else why there is no row."""
         name = path.relative_to(root).as_posix()
         try:
             partners = find_partners(path)
             image = read_image(path)
             images = {role: read_image(partner) for role, partner in partners.items()}
-            if "clear" in images and has_border(images["clear"], image):
+            if cropped := "clear" in images and has_border(images["clear"], image):
                 images["clear"] = without_border(images["clear"], image)
-                cropped.add(name)
             scores = score_arrays(image, images.get("hazy"), images.get("clear"), measures=measures)
         except (InputError, OSError) as error:
             return failure_line(path, error)
-        return {"image": name, **{role: str(partner) for role, partner in partners.items()}, **scores}
+        return {"image": name, **{role: str(partner) for role, partner in partners.items()}, **scores}, cropped
 
-    results = list(map_in_order(score_file, paths, workers=workers, stage="Scoring", progress=progress))
-    rows = [result for result in results if isinstance(result, dict)]
+    results = list(map_in_order(score_file, paths, workers=workers, stage="Scoring", progress=progress, forkable=True))
+    scored = [result for result in results if isinstance(result, tuple)]
+    rows = [row for row, _ in scored]
     failures = [result for result in results if isinstance(result, str)]
     if not rows:
         raise InputError(failures[0] if failures else f"{restored}: holds only depth and transmission maps")
-    return Scores(rows, _means(rows, measures), failures, [row["image"] for row in rows if row["image"] in cropped])
+    return Scores(rows, _means(rows, measures), failures, [row["image"] for row, cropped in scored if cropped])
