@@ -1,6 +1,7 @@
 """WebDataset shards: plain tar files whose bytes depend on their content alone."""
 
 import hashlib
+import re
 import sys
 import tarfile
 import threading
@@ -11,6 +12,7 @@ from .._io.files import sha256_of
 from ..errors import DatasetError
 
 _BLOCK = tarfile.BLOCKSIZE
+_HEADER = re.compile(rb"(?P<name>.{100}).{24}(?P<size>[0-7]{11}).{21}(?P<kind>.).{100}ustar.{83}(?P<folder>.)", re.S)
 
 
 class ShardWriter:
@@ -82,13 +84,17 @@ class ShardReader:
 
     def _list_members(self) -> dict[str, dict[str, tuple[int, int]]]:
         members: dict[str, dict[str, tuple[int, int]]] = {}
-        try:
-            with tarfile.open(self.path, "r:") as archive:
-                for member in archive:
-                    if not member.isfile() or member.size > self._entry["bytes"] or set(member.name) & set("/\\:"):
-                        raise DatasetError(f"{self.path}: member {member.name!r} is not a plain file of a sample")
-                    key, _, name = member.name.partition(".")
-                    members.setdefault(key, {})[sys.intern(name)] = member.offset_data, member.size
-        except tarfile.TarError as error:
-            raise DatasetError(f"{self.path}: not a tar file ({error})") from error
+        # tarfile takes ten times as long over a header, and holds the GIL that decoding threads need.
+        with self.path.open("rb", buffering=0) as file:
+            start = 0
+            while (header := file.read(_BLOCK)).strip(b"\0"):
+                if not (fields := _HEADER.match(header)):
+                    raise DatasetError(f"{self.path}: not a tar file")
+                member, size = fields["name"].partition(b"\0")[0].decode(errors="replace"), int(fields["size"], 8)
+                is_plain = fields["kind"] == tarfile.REGTYPE and fields["folder"] == b"\0"
+                if not is_plain or size > self._entry["bytes"] or set(member) & set("/\\:"):
+                    raise DatasetError(f"{self.path}: member {member!r} is not a plain file of a sample")
+                key, _, name = member.partition(".")
+                members.setdefault(key, {})[sys.intern(name)] = start + _BLOCK, size
+                start = file.seek(start + _BLOCK + size + -size % _BLOCK)
         return members

@@ -20,6 +20,8 @@ from .table import Table, open_table
 from .time_columns import TimeColumns, read_times, time_columns
 from .times import Moment, day_of, in_zone
 
+_DIGIT = re.compile(r"\d")
+
 
 def label_by_table(
     root: Path, photos: Sequence[Photo], path: Path, options: LabelOptions, left_out: LeftOut
@@ -76,7 +78,7 @@ class _Job:
         strays = [
             name or f"line {line.number}"
             for row, (name, line) in enumerate(zip(names, table.lines, strict=True))
-            if row not in named and re.search(r"\d", line.cells[self.label])
+            if row not in named and _DIGIT.search(line.cells[self.label])
         ]
         table, photos = table.only(list(named)), list(named.values())
         labels = self._labels(table)
@@ -109,7 +111,7 @@ class _Job:
                 f"give --file-column or --time-column. The columns are {table.header}"
             )
         rows = len(table.lines)
-        table = table.only([row for row, cell in enumerate(table.cells(times.columns[0])) if re.search(r"\d", cell)])
+        table = table.only([row for row, cell in enumerate(table.cells(times.columns[0])) if _DIGIT.search(cell)])
         labels = self._labels(table)
         # A camera whose sensor was off throughout must not be given another's readings.
         logged = set() if self.camera is None else set(filter(None, table.cells(self.camera)))

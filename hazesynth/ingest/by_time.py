@@ -33,7 +33,10 @@ def match_by_time(
     zoned = _have_zones([time for _, time, _ in readings.values()], list(taken.values()), left_out)
 
     def plain(time: datetime) -> datetime:
-        return (time.astimezone(UTC) if zoned else time).replace(tzinfo=None)
+        """Times of one zone compare as they are, and `replace` is slow."""
+        if zoned:
+            return time.astimezone(UTC)
+        return time.replace(tzinfo=None) if time.tzinfo else time
 
     rows_at: dict[str | None, dict[datetime, list[int]]] = defaultdict(lambda: defaultdict(list))
     for row, (camera, time, _) in readings.items():

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from .._runtime.parallel import Note
@@ -61,17 +62,19 @@ def read_visibility(
     readings, numbers = _read_numbers(table, column, options)
     unit_column = next((p for p, words in enumerate(table.titles) if words in (["unit"], ["units"])), None)
     row_units = table.cells(unit_column) if unit_column is not None and not unit else [unit or ""] * len(numbers)
-    labels: list[Label | None] = [None] * len(numbers)
     units: dict[str, float | None] = {}
-    for row, (reading, number) in enumerate(zip(readings, numbers, strict=True)):
-        if reading and number and number > 0:  # sensors log −999 or 0 for "no reading"
-            name = reading.unit or row_units[row]
-            metres = units[name] = units.get(name) or metres_in(name)
-            if not metres:
-                raise InputError(
-                    f"{table.path}: column {title!r} names no unit; give --visibility-unit m, km, mi or ft"
-                )
-            labels[row] = Label(round(number * metres, 6), reading.bound)
+
+    @cache  # a log repeats its readings
+    def label(reading: Reading | None, number: float | None, row_unit: str) -> Label | None:
+        if not (reading and number and number > 0):  # sensors log −999 or 0 for "no reading"
+            return None
+        name = reading.unit or row_unit
+        metres = units[name] = units.get(name) or metres_in(name)
+        if not metres:
+            raise InputError(f"{table.path}: column {title!r} names no unit; give --visibility-unit m, km, mi or ft")
+        return Label(round(number * metres, 6), reading.bound)
+
+    labels = list(map(label, readings, numbers, row_units))
     if not any(labels):
         raise InputError(f"{table.path}: column {title!r} holds no usable number")
     _refuse_codes(table, numbers, labels, options)

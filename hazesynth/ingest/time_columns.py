@@ -134,7 +134,7 @@ def read_times(
     zone = zone_in(" ".join(table.header[column] for column in source.columns))
     if any(isinstance(moment, datetime) for moment in moments):  # spreadsheets drop a time of 00:00
         times = [m if isinstance(m, datetime) or m is None else datetime.combine(m, time()) for m in moments]
-        moments = [moment and moment.replace(tzinfo=moment.tzinfo or zone) for moment in times]
+        moments = [m.replace(tzinfo=zone) if zone and m and not m.tzinfo else m for m in times]
     example = next((f", so {t} is {m:%d %B %Y}" for t, m in zip(texts, moments, strict=True) if m), "")
     how = f", read {DATE_ORDERS[taken]}{example}; if not, give --date-order" if taken else ""
     note(f"Time: column {source.describe(table)}{how}.")

@@ -25,6 +25,7 @@ DATE_ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 _NUMERIC_DATE = re.compile(
     r"(?:[^\W\d]{2,9}[.,]? +)?(\d{1,4})(\. |[-/._ 年:])(\d\d?)(?:\2|月)(\d{4}|\d\d?)(?![\d:])[.日]?"
 )
+_USUAL = re.compile(r"(\d{1,4}([-/.])\d\d?\2(?:\d{4}|\d\d?))[ T](\d[\d:]+Z?)", re.ASCII)
 _COMPACT = re.compile(r"((?:19|20)\d\d)([01]\d)([0-3]\d)(?=\D|$|\d\d(\d\d){0,2}(\D|$))")
 _ZONE = r"(?P<utc>z|utc|gmt)? ?(?:(?P<hours>[-+][01]?\d):?(?P<minutes>[0-5]\d)?)?"
 _CLOCK = re.compile(
@@ -38,6 +39,7 @@ _CLOCK_IN_TEXT = re.compile(
 _EPOCH = re.compile(r"(\d{9,10})(?:\d{3}){0,3}(?:[.,]\d+)?")
 _SERIAL = re.compile(r"[2-6]\d{4}(?:[.,]\d+)?(?= |$)")  # a spreadsheet's days since 30 December 1899
 _TWO_DEFAULTS = datetime(2000, 1, 1), datetime(2004, 3, 3)
+_MIDNIGHT = time()
 _DOTTED = re.compile(r"\d\. ?\d+\. ?\d{4}")  # day first wherever it is usual
 
 
@@ -94,6 +96,8 @@ def _zone(parts: re.Match[str]) -> tzinfo | None:
 
 def _cut(cell: str) -> tuple[str, str]:
     """The text of the date, and of the clock."""
+    if usual := _USUAL.fullmatch(cell):  # a short cut, for logs of half a million rows
+        return usual[1], usual[3]
     text = " ".join(unicodedata.normalize("NFKC", cell).lstrip("'").split())
     if compact := _COMPACT.match(text):
         text = "{}-{}-{} ".format(*compact.groups()) + text[compact.end() :]
@@ -133,7 +137,7 @@ def _join(day: date | None, clock: str) -> Moment | None:
     if not clock:
         return day
     parsed = parse_clock(clock)
-    return datetime.combine(day, time(), parsed[1]) + parsed[0] if parsed else None
+    return datetime.combine(day, _MIDNIGHT, parsed[1]) + parsed[0] if parsed else None
 
 
 def _settle_order(

@@ -53,7 +53,7 @@ def read_strings(cell: Any) -> list[str]:
     for reference in items:  # h5py's high-level objects would take five times as long
         target = h5py.h5r.dereference(reference, file)
         codes = np.empty(target.shape, "<u2")
-        target.read(h5py.h5s.ALL, h5py.h5s.ALL, codes)
+        target.read(h5py.h5s.ALL, h5py.h5s.ALL, codes, h5py.h5t.STD_U16LE)
         texts.append(codes.tobytes().decode("utf-16-le", "replace"))
     return texts
 
