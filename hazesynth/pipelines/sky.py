@@ -24,7 +24,7 @@ def find_sky(image: np.ndarray, far: np.ndarray, farthest: np.ndarray) -> np.nda
     sky = candidate & np.isin(patches, patches[: int(_TOP * len(patches)) + 1])
     if not sky.any():
         return sky
-    # Edges are never smooth, which leaves a rim along the skyline, the outlines of clouds and the gaps in trees.
+    # Edges are never smooth, which leaves a rim along the skyline and the clouds, and cuts off the gaps in trees.
     rim = cv2.dilate(sky.view(np.uint8), _RIM).view(bool) & (farthest | (far & coloured))
     above_horizon = np.arange(len(sky))[:, None] <= np.flatnonzero(sky.any(axis=1))[-1]
-    return sky | rim | (farthest & coloured & above_horizon)
+    return sky | rim | (farthest & coloured & smooth & above_horizon)
