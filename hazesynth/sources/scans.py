@@ -31,9 +31,8 @@ def project_scan(points: np.ndarray, projection: np.ndarray, width: int, height:
     seen = (z > _NEAREST_M) & (x >= 0) & (x < width) & (y >= 0) & (y < height)
     depth = np.full(height * width, np.inf, np.float32)
     np.minimum.at(depth, y[seen].astype(np.intp) * width + x[seen].astype(np.intp), z[seen])
-    depth = depth.reshape(height, width)
     depth[np.isinf(depth)] = 0
-    return depth
+    return depth.reshape(height, width)
 
 
 def without_occluded(depth: np.ndarray, focal_length: float) -> np.ndarray:
