@@ -19,6 +19,8 @@ from .fog.geometry import Intrinsics as Intrinsics
 from .fog.model import Fog as Fog
 from .fog.model import add_fog as add_fog
 from .ingest.importing import import_photos as import_photos
+from .pipelines.estimation import estimate_depth as estimate_depth
+from .pipelines.mirror import fog_tree as fog_tree
 from .quality import ciede2000 as ciede2000
 from .quality import mse as mse
 from .quality import psnr as psnr
