@@ -40,6 +40,8 @@ def dehazing_row(frame):
 
 
 if __name__ == "__main__":
+    for name in ("ladder", "gallery", "outdoor", "cap-before-after"):
+        (HERE / f"{name}.jpg").unlink(missing_ok=True)  # a checkout's copies would not be overwritten
     steady = {"fog.airlight": 0.88, "fog.tint": 0.02, "camera.exposure": 0}
     save_preview("builtin:roads", "highway", HERE / "ladder.jpg", settings=steady, seed=3)
     roads = hazesynth.open_source("builtin:roads")

@@ -106,6 +106,8 @@ class Draw:
 
     def at(self, shares: np.ndarray) -> np.ndarray:
         """The value at each share, in 0–1, of the way through the bins."""
+        if self.chance == 1:
+            return self._within_bins(shares)
         return np.where(shares <= self.chance, self._within_bins(np.minimum(shares / self.chance, 1)), 0)
 
     def _within_bins(self, shares: np.ndarray) -> np.ndarray:

@@ -59,7 +59,7 @@ def refuse_codes(depth: np.ndarray) -> None:
     measured = sample[np.isfinite(sample) & (sample > 0)]
     is_integer = depth.dtype.kind != "f"
     is_code = is_integer and depth.dtype != np.int64
-    if measured.size and not (measured % 1).any() and (is_integer or np.ptp(measured)):
+    if measured.size and (measured == np.floor(measured)).all() and (is_integer or np.ptp(measured)):
         is_code |= np.median(measured) > _GREATEST_WHOLE_METRES
     if is_code:
         raise InputError(

@@ -84,11 +84,12 @@ class FreshFog:
         return (self._fused if self._device.type == "cpu" else self._batched)(frames, rows)
 
     def _fused(self, frames: Tensor, rows: Sequence[Row]) -> Tensor:
-        shrunk = []
-        for frame, row in zip(frames.split(1), rows, strict=True):  # one frame stays in the CPU's cache
-            clear, depth = (maps[0].numpy() for maps in self._read(frame))
-            shrunk.append(self._pixels.shrink(fog_image(clear, depth, row, self._airlight)[0]))
-        return torch.from_numpy(np.array(shrunk))
+        def fog_and_shrink(job: tuple[tuple[Tensor, Tensor], Row]) -> np.ndarray:
+            (clear, depth), row = job
+            return self._pixels.shrink(fog_image(clear[0].numpy(), depth[0].numpy(), row, self._airlight)[0])
+
+        jobs = list(zip(map(self._read, frames.split(1)), rows, strict=True))  # the cache is read by one thread
+        return torch.from_numpy(np.array(list(map_in_order(fog_and_shrink, jobs, workers=torch.get_num_threads()))))
 
     def _batched(self, frames: Tensor, rows: Sequence[Row]) -> Tensor:
         alike: dict[tuple[Any, ...], list[int]] = defaultdict(list)
