@@ -122,7 +122,9 @@ def make(source: Path, recipe: str, preview: Path | None, **options: Any) -> Res
     if preview:
         from hazesynth.recipes.preview import save_preview
 
-        labels = save_preview(source, recipe, preview, settings=_settings(options), seed=options["seed"], note=note)
+        labels = save_preview(
+            source, recipe, preview, settings=recipe_settings(options), seed=options["seed"], note=note
+        )
         return Result({"preview": preview, "columns": labels}, f"{preview}: {', '.join(labels)}")
     if options["out"] is None:
         raise click.UsageError("Give --out DIR, or --preview.")
@@ -143,7 +145,7 @@ def fetch(name: str, out: Path, url: str | None, sha256: str | None) -> Result:
     return Result({"path": out, "sha256": sha256 or NYU_SHA256}, f"{out}: complete, and its SHA-256 is right")
 
 
-def _settings(options: dict[str, Any]) -> dict[str, Any]:
+def recipe_settings(options: dict[str, Any]) -> dict[str, Any]:
     settings = {key: options[name] for name, key in _KEYS.items() if options.get(name) is not None}
     settings |= source_settings(options)
     if settings.get("split.by") == "room":
@@ -166,7 +168,7 @@ def _build(source: Path, recipe: str, **options: Any) -> Result:
             source,
             recipe,
             options["out"],
-            settings=_settings(options),
+            settings=recipe_settings(options),
             seed=options["seed"],
             workers=workers,
             progress=progress,

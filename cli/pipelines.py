@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from .common import PATH, Result, command, note, progress_display, workers_option
-from .make import _settings
+from .make import recipe_settings
 from .source_options import source_options
 
 _DISTANCE = re.compile(r"([1-9]\d*(?:\.\d+)?|0\.\d+)(k?)m?", re.IGNORECASE)
@@ -68,7 +68,9 @@ def fog(source: Path, visibility: list[float], out: Path, **options: Any) -> Res
 
     given = {name: options[name] for name in ("recipe", "seed", "keep_clear", "workers")}
     with progress_display() as progress:
-        done = fog_tree(source, visibility, out, settings=_settings(options), progress=progress, note=note, **given)
+        done = fog_tree(
+            source, visibility, out, settings=recipe_settings(options), progress=progress, note=note, **given
+        )
     summary = f"{', '.join(map(str, done.folders.values()))}: {done.images} foggy images and {done.copied} other files"
     if done.without_depth:
         summary += f"; {len(done.without_depth)} without depth {'still clear' if given['keep_clear'] else 'left out'}"
