@@ -104,6 +104,15 @@ def _paired_moves(counts: np.ndarray) -> Moves:
 
 
 @kernel
+def _starts(counts: np.ndarray) -> np.ndarray:
+    """0, then the running totals. A kernel that calls `cumsum` or `sum` imports SciPy, which delays every build."""
+    starts = np.zeros(len(counts) + 1, np.int64)
+    for k, count in enumerate(counts):
+        starts[k + 1] = starts[k] + count
+    return starts
+
+
+@kernel
 def _nearest_flat_counts(counts: np.ndarray) -> np.ndarray:
     """The flat counts T with the least movement, Σ|cumsum(counts − T)|.
 
@@ -111,8 +120,8 @@ def _nearest_flat_counts(counts: np.ndarray) -> np.ndarray:
     extras are spent; two heaps hold its breakpoints on either side of the minimum.
     """
     bins = len(counts)
-    share, extras = divmod(counts.sum(), bins)
-    surplus = np.cumsum(counts - share)
+    share, extras = divmod(_starts(counts)[-1], bins)
+    surplus = _starts(counts - share)[1:]
     below, above = [0], [0]  # below is negated, and above is offset by the number of bins passed
     best = np.zeros(bins, np.int64)
     for k in range(bins):
@@ -131,15 +140,15 @@ def _nearest_flat_counts(counts: np.ndarray) -> np.ndarray:
 @kernel
 def _pick_movers(labels: np.ndarray, counts: np.ndarray, leaving: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The positions of `leaving[k]` random values of each bin k: bin after bin, in random order within one."""
-    seat = np.cumsum(counts) - counts
+    seat = _starts(counts)
     chosen = np.zeros(len(labels), np.bool_)
     for k in range(len(counts)):
         for last in range(counts[k] - leaving[k], counts[k]):  # Floyd's sampling: one draw a pick
             pick = int(rng.random() * (last + 1))
             chosen[seat[k] + (last if chosen[seat[k] + pick] else pick)] = True
-    start = np.cumsum(leaving) - leaving
+    start = _starts(leaving)
     found = np.zeros_like(leaving)
-    movers = np.empty(leaving.sum(), np.uint32)
+    movers = np.empty(start[-1], np.uint32)
     for position, k in enumerate(labels):
         if chosen[np.uint64(seat[k])]:
             slot = start[k] + int(rng.random() * (found[k] + 1))  # shuffles as it fills

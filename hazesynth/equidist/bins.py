@@ -82,8 +82,10 @@ def _assign_until_stray(values: np.ndarray, edges: np.ndarray, labels: np.ndarra
         if not low <= value <= high:
             return position
         k = min(np.uint64(np.int64((value - low) * per_unit)), last)
-        if not edges[k] <= value < edges[k + one]:  # rounding, within an ulp or so of an edge
-            k = min(np.uint64(np.searchsorted(edges, value, side="right") - 1), last)
+        while value < edges[k]:  # rounding, within an ulp or so of an edge
+            k -= one
+        while value >= edges[k + one] and k < last:
+            k += one
         labels[position] = k
         counts[k] += 1
     return len(values)
