@@ -22,7 +22,7 @@ SETTINGS = {"help_option_names": ["-h", "--help"], "show_default": True, "max_co
 
 seed_option = click.option("--seed", type=click.IntRange(0, 2**63 - 1), default=0, help="Seed of every random draw.")
 new_dataset_option = click.option("--out", type=PATH, required=True, help="The new dataset's folder.")
-workers_option = click.option("--workers", type=int, help="Threads to use.  [default: one a core]")
+workers_option = click.option("--workers", type=int, help="Cores to use.  [default: one a core]")
 
 
 class Program(click.Group):
@@ -67,8 +67,11 @@ def command(name: str) -> Callable[[Callable[..., Result]], click.Command]:
     def decorate(function: Callable[..., Result]) -> click.Command:
         @functools.wraps(function)
         def run(as_json: bool, **arguments: Any) -> None:
+            from hazesynth._runtime.parallel import worker_processes
+
             try:
-                result = function(**arguments)
+                with worker_processes():
+                    result = function(**arguments)
             except HazesynthError as error:
                 raise click.ClickException(_printable(str(error))) from error
             except OSError as error:

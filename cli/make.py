@@ -159,7 +159,7 @@ def recipe_settings(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _build(source: Path, recipe: str, **options: Any) -> Result:
-    from hazesynth._runtime.parallel import dask_executor
+    from hazesynth._runtime.cluster import dask_executor
     from hazesynth.recipes.make import make_dataset
 
     pool = dask_executor(options["scheduler"]) if options["scheduler"] else nullcontext(options["workers"])

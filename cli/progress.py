@@ -9,6 +9,7 @@ import click
 from hazesynth._runtime.parallel import Progress
 
 LOG_INTERVAL_S = 3.0
+_REDRAW_INTERVAL_S = 0.1
 
 
 @contextmanager
@@ -24,12 +25,19 @@ def bars() -> Iterator[Progress]:
         progress.TimeRemainingColumn(),
     )
     tasks: dict[str, progress.TaskID] = {}
-    with progress.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as display:
+    console, last = Console(stderr=True), 0.0
+    # Redrawing by itself would take a thread, beside which no workers are forked.
+    display = progress.Progress(*columns, console=console, auto_refresh=False, transient=True, redirect_stdout=False)
+    with display:
 
         def report(stage: str, done: int, total: int) -> None:
+            nonlocal last
             if stage not in tasks:
                 tasks[stage] = display.add_task(stage)
             display.update(tasks[stage], completed=done, total=total)
+            if done in (0, total) or time.monotonic() - last >= _REDRAW_INTERVAL_S:
+                last = time.monotonic()
+                display.refresh()
 
         yield report
 

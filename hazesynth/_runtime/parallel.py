@@ -13,7 +13,6 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from ..errors import InputError
-from .cluster import dask_executor as dask_executor
 from .cluster import submitter
 
 Item = TypeVar("Item")
@@ -119,7 +118,7 @@ def _spans(total: int, batch: int, workers: int) -> Iterator[slice]:
     """Tasks shrink toward the end, so that the workers finish together."""
     start = 0
     while start < total:
-        size = min(batch, 1 + (total - start) // (_TASKS_A_WORKER * workers))
+        size = min(batch, (total - start) // (_TASKS_A_WORKER * workers) or 1)
         yield slice(start, start + size)
         start += size
 
@@ -134,10 +133,10 @@ def _results(
     try:
         while done < total:
             pending.extend(islice(futures, ahead - len(pending)))
-            results = pending.popleft().result()
-            done += len(results)
-            progress(stage, done, total)
-            yield from results
+            for result in pending.popleft().result():
+                done += 1
+                progress(stage, done, total)
+                yield result
     finally:
         for future in pending:
             future.cancel()

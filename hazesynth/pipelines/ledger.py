@@ -30,7 +30,10 @@ class Receipt(NamedTuple):
 
 
 class Ledger:
-    """The files that a job keeps in `folder`, by their paths from there. Threads may write side by side."""
+    """The files that a job keeps in `folder`, by their paths from there.
+
+    Threads and forked workers may write side by side. A worker's receipts reach the book, but not this object.
+    """
 
     def __init__(self, folder: Path, book: TextIO, job: str) -> None:
         self.folder, self._book, self._job = folder, book, job
@@ -45,7 +48,7 @@ class Ledger:
             with suppress(ValueError, TypeError):  # a line that a crash cut short
                 receipt = Receipt(*json.loads(line))
                 receipts[receipt.name].append(receipt)
-        book.write("\n")
+        print(file=book, flush=True)
         standing = (_standing(folder / name, issued) for name, issued in receipts.items())
         self.receipts = {receipt.name: receipt for receipt in standing if receipt}
 
@@ -73,7 +76,7 @@ class Ledger:
 
     def write(self, name: str, chunks: Iterable[bytes], state: str = "", fact: Any = None) -> None:
         """Write a whole file. Its receipt comes first, so a crash never leaves one that looks like another's."""
-        path, scratch, checksum = self.folder / name, self._scratch / f"{threading.get_ident()}.partial", 0
+        path, scratch, checksum = self.folder / name, self._scratch / f"{threading.get_native_id()}.partial", 0
         if (parent := name.rpartition("/")[0]) not in self._made_folders:
             path.parent.mkdir(parents=True, exist_ok=True)
             self._made_folders.add(parent)

@@ -25,6 +25,7 @@ from .sequences import draw_fogs, spread, steady_recipe
 from .trees import TreeWriter
 
 _SURVEYED = 7
+_FRAMES_A_TASK, _COPIES_A_TASK = 4, 64
 _MOST_VISIBILITIES = 100
 
 
@@ -64,7 +65,7 @@ def fog_tree(
         settings: Overrides the recipe's keys, as in {"fog.airlight": 0.8, "source.depth_unit": "mm"}.
         seed: Of the recipe's draws, which are made once for each sequence: 0 by default, or a manifest's own.
         keep_clear: Copy the photos that have no depth, instead of leaving them out.
-        workers: Threads; one a core by default.
+        workers: How many work side by side; one a core by default.
         progress: Is called with a stage's name, the units done and the units in all.
         note: Is told how the source was read, and what was left out.
 
@@ -92,9 +93,9 @@ def fog_tree(
             ledger.claim([f"{tree}/{name}" for name in (*contents.frames, *contents.copies)], f"{tree}.json")
             ledgers[metres] = ledger
         writer = TreeWriter(frames, contents, fogs, trees, ledgers)
-        indices = range(len(frames))
-        outcomes = list(map_in_order(writer.fog, indices, workers=workers, stage="Fogging", progress=progress))
-        list(map_in_order(writer.copy, list(contents.copies), workers=workers, stage="Copying", progress=progress))
+        how: dict[str, Any] = {"workers": workers, "progress": progress, "forkable": True}
+        outcomes = list(map_in_order(writer.fog, range(len(frames)), stage="Fogging", batch=_FRAMES_A_TASK, **how))
+        list(map_in_order(writer.copy, list(contents.copies), stage="Copying", batch=_COPIES_A_TASK, **how))
         failures = {name: cause for name, cause in zip(contents.frames, outcomes, strict=True) if type(cause) is str}
         writer.finish(job, failures)
     return FoggyTrees(

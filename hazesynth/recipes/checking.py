@@ -12,18 +12,14 @@ _FILES_A_TASK = 16
 
 def refuse_damaged_files(paths: Sequence[Path], progress: Progress) -> None:
     """Name all the images and depth maps that are plainly damaged. Decoding each in full would slow every build."""
-    batches = [paths[start : start + _FILES_A_TASK] for start in range(0, len(paths), _FILES_A_TASK)]
-    results = map_in_order(_damage_among, batches, stage="Checking", progress=progress) if batches else ()
-    if damage := [line for batch in results for line in batch]:
+    found = map_in_order(_damage, paths, stage="Checking", progress=progress, batch=_FILES_A_TASK, forkable=True)
+    if damage := list(filter(None, found)):
         raise InputError(f"replace or remove the unusable files: {name_some(damage)}")
 
 
-def _damage_among(paths: Sequence[Path]) -> list[str]:
-    found = (damage_in(path) if path.suffix.lower() in JPEG_SUFFIXES else _failed_checksum(path) for path in paths)
-    return [damage for damage in found if damage]
-
-
-def _failed_checksum(path: Path) -> str | None:
+def _damage(path: Path) -> str | None:
+    if path.suffix.lower() in JPEG_SUFFIXES:
+        return damage_in(path)
     try:
         with opened_image(path, path) as image:
             image.verify()

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -36,23 +37,18 @@ def survey_depth(source: Source, recipe: Recipe, frames: np.ndarray, *, workers:
     if recipe.depth.map == "random":
         found[:, :3] = NEAR_SHARE, 0.5, _FAR_SHARE
     elif recipe.needs_depth:
-        batches = [frames[start : start + _FRAMES_A_TASK].tolist() for start in range(0, len(frames), _FRAMES_A_TASK)]
         measure = partial(_measure, source, recipe)
-        results = map_in_order(measure, batches, workers=workers, stage="Planning", progress=progress)
-        found[frames] = [figures for batch in results for figures in batch]
+        how: dict[str, Any] = {"workers": workers, "batch": _FRAMES_A_TASK, "forkable": True}
+        found[frames] = list(map_in_order(measure, frames.tolist(), stage="Planning", progress=progress, **how))
     near, median, far, *as_read = found.T
     return Survey(near, median, far, _summary(source, *as_read))
 
 
-def _measure(source: Source, recipe: Recipe, frames: list[int]) -> list[np.ndarray]:
-    figures = []
-    for frame in frames:
-        depth = source.sample_depth(frame)
-        scaled = scaled_depth(depth, recipe, frame)[0]
-        near, median, far = depth_quantiles(scaled, 0.5, _FAR_SHARE)
-        median_as_read = depth_quantiles(depth, 0.5)[1]
-        figures.append(np.array([near, median, far, depth.min(), median_as_read, farthest(depth)], float))
-    return figures
+def _measure(source: Source, recipe: Recipe, frame: int) -> list[float]:
+    depth = source.sample_depth(frame)
+    near, median, far = depth_quantiles(scaled_depth(depth, recipe, frame)[0], 0.5, _FAR_SHARE)
+    median_as_read = depth_quantiles(depth, 0.5)[1]
+    return list(map(float, (near, median, far, depth.min(), median_as_read, farthest(depth))))
 
 
 def _summary(source: Source, nearest: np.ndarray, median: np.ndarray, greatest: np.ndarray) -> str:

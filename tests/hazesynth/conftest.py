@@ -1,6 +1,10 @@
+import threading
+
 import numpy as np
 import pytest
 from PIL import Image
+
+from hazesynth._runtime.parallel import worker_processes
 
 
 @pytest.fixture(scope="session")
@@ -16,3 +20,10 @@ def write_frames():
         return folder
 
     return write
+
+
+@pytest.fixture
+def forking(monkeypatch):
+    monkeypatch.setattr(threading, "active_count", lambda: 1)  # other tests leave idle threads behind
+    with worker_processes():
+        yield

@@ -1,6 +1,7 @@
 """From an image of any size to the bytes that a network reads. Training, `predict` and ONNX all take these steps."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -59,8 +60,7 @@ class PixelFormat:
         return rows.reshape(self.height, self.width, self.samples).mean(2)
 
     def _grid(self, image: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        rows, columns = np.arange(self.height * self.samples), np.arange(self.width * self.samples)
-        return _spread(rows, image.shape[0]), _spread(columns, image.shape[1])
+        return _picked(self.height * self.samples, image.shape[0]), _picked(self.width * self.samples, image.shape[1])
 
 
 def planar(images: Tensor) -> Tensor:
@@ -71,6 +71,11 @@ def planar(images: Tensor) -> Tensor:
 def _spread(steps: Any, length: int) -> Any:
     """The pixel at the middle of each equal part of `length`, for an array or a tensor `steps` = 0, 1, 2, …"""
     return (2 * steps + 1) * length // (2 * len(steps))
+
+
+@lru_cache
+def _picked(count: int, length: int) -> np.ndarray:
+    return _spread(np.arange(count), length)
 
 
 @kernel

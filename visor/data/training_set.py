@@ -23,6 +23,8 @@ from .labels import Labels, exact_betas, labelled_rows
 from .scale import FogScale
 from .sets import open_ended_levels, with_levels
 
+_ROWS_A_TASK = 16  # with fewer, every thread waits while one checks the next shard
+
 
 class TrainingSet:
     """Making one checks that the set suits the settings; `load` then fills the cache.
@@ -122,7 +124,11 @@ class TrainingSet:
                 torch.uint8,
                 network.device,
                 lambda: map_in_order(
-                    lambda row: pixels.shrink(dataset.image(row)), rows, stage="Decoding images", progress=progress
+                    lambda row: pixels.shrink(dataset.image(row)),
+                    rows,
+                    stage="Decoding images",
+                    progress=progress,
+                    batch=_ROWS_A_TASK,
                 ),
             )
 

@@ -47,6 +47,15 @@ def test_a_rerun_does_only_what_changed(tree, scene, tmp_path, write, folder_byt
     assert folder_bytes(out / "50m") == folder_bytes(tmp_path / "fresh/50m")
 
 
+def test_forked_workers_write_the_same_tree_and_receipts(forking, write, scene, tmp_path, folder_bytes):
+    images = {f"images/{index}.png": scene.image + index for index in range(24)}
+    tree = write(images | {f"depth/{index}.npy": scene.metres for index in range(24)})
+    for workers in (1, 4):
+        fog_tree(tree, 50, tmp_path / str(workers), settings=METRES, workers=workers)
+    assert folder_bytes(tmp_path / "4/50m") == folder_bytes(tmp_path / "1/50m")
+    assert fog_tree(tree, 50, tmp_path / "4", settings=METRES).resumed == 24
+
+
 def test_an_interrupted_run_resumes_to_the_same_bytes(tree, tmp_path, folder_bytes):
     def stop(stage, done, total):
         if done == 1:

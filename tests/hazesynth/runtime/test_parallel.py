@@ -14,13 +14,6 @@ from hazesynth._runtime.parallel import map_in_order, worker_processes
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="workers are forked on Linux only")
 
 
-@pytest.fixture
-def forking(monkeypatch):
-    monkeypatch.setattr(threading, "active_count", lambda: 1)  # other tests leave idle threads behind
-    with worker_processes():
-        yield
-
-
 def processes_used(**options):
     return set(map_in_order(lambda _: os.getpid(), range(40), **{"workers": 3, "forkable": True} | options))
 
@@ -72,6 +65,26 @@ def test_a_killed_worker_is_named(forking):
 def test_processes_write_the_same_bytes(forking, nyu, small_indf, tmp_path, folder_bytes):
     make_dataset(nyu.path, "indf", tmp_path, settings={"truth": True}, workers=4)
     assert folder_bytes(tmp_path) == folder_bytes(small_indf.path)
+
+
+def test_the_commands_fork_even_while_they_draw_bars():
+    script = """
+import os
+from hazesynth._runtime.parallel import map_in_order
+from hazesynth_cli.common import Result, command
+from hazesynth_cli.progress import bars
+
+@command("job")
+def job():
+    with bars() as progress:
+        used = set(map_in_order(lambda _: os.getpid(), range(9), workers=3, progress=progress, forkable=True))
+    return Result({}, "threads" if os.getpid() in used else "processes")
+
+job()
+"""
+    as_a_terminal = os.environ | {"FORCE_COLOR": "1", "TERM": "xterm"}
+    done = subprocess.run([sys.executable, "-c", script], env=as_a_terminal, capture_output=True, text=True)
+    assert done.stdout == "processes\n" and "9/9" in done.stderr
 
 
 SLEEPERS = """
