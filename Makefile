@@ -20,7 +20,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 
 benchmarks: .venv/installed-benchmarks
-	$(BIN)/python tests/benchmarks/run.py $(ARGS)
+	$(BIN)/python benchmarks/run.py $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,7 +1,6 @@
 """The baseline for visor: the same network and loss in a plain PyTorch loop. Float32, eager, PNGs by DataLoader.
 
-plain_visor.py train DATASET WEIGHTS    one epoch of the `fast` network
-plain_visor.py predict WEIGHTS FOLDER
+plain_visor.py DATASET WEIGHTS    one epoch of the `fast` network
 """
 
 import csv
@@ -15,7 +14,7 @@ import cv2
 import numpy as np
 import torch
 from PIL import Image
-from safetensors.torch import load_file, save_file
+from safetensors.torch import save_file
 from torch.utils.data import DataLoader, Dataset
 
 import visor
@@ -54,20 +53,21 @@ def plain_network(settings, device):
     return network
 
 
-def loader(items, network, batch_size, **options):
-    return DataLoader(Pngs(items, network.backbone.pixels), batch_size, num_workers=os.cpu_count(), **options)
-
-
-def training_steps(dataset, network, settings, device):
-    """Take an epoch's steps, yielding after each."""
+def training_batches(dataset, network, settings):
     with (dataset / "samples.csv").open() as table:
         levels = {f"{row['key']}.hazy.png": int(row["level"]) for row in csv.DictReader(table)}
     items = []
     for shard in sorted(dataset.glob("train-*.tar")):
         with tarfile.open(shard) as tar:
             items += [(shard, m.offset_data, m.size, levels[m.name]) for m in tar if m.name in levels]
+    pngs = Pngs(items, network.backbone.pixels)
+    return DataLoader(pngs, settings.batch_size, shuffle=True, drop_last=True, num_workers=os.cpu_count())
+
+
+def training_steps(batches, network, settings, device):
+    """Take a step for each batch, yielding after each."""
     optimizer = torch.optim.Adam(network.parameters(), settings.learning_rate)
-    for images, level in loader(items, network, settings.batch_size, shuffle=True, drop_last=True):
+    for images, level in batches:
         outputs, features = network(images.to(device))
         loss = network.method.loss(outputs, features.vector, Labels(level.to(device), None, None, None))
         optimizer.zero_grad()
@@ -76,18 +76,12 @@ def training_steps(dataset, network, settings, device):
         yield loss.item()
 
 
-def main(action, first, second):
+def main(dataset, weights):
     settings = visor.preset("fast")
     network = plain_network(settings, "cpu")
-    if action == "train":
-        print(np.mean(list(training_steps(Path(first), network, settings, "cpu"))))
-        save_file(network.state_dict(), second)
-        return
-    network.load_state_dict(load_file(first))
-    files = [(path, 0, -1, 0) for path in sorted(Path(second).glob("*.png"))]
-    with torch.no_grad():
-        for images, _ in loader(files, network.eval(), 64):
-            print(*network(images)[0][:, 0].tolist(), sep="\n")
+    batches = training_batches(Path(dataset), network, settings)
+    print(np.mean(list(training_steps(batches, network, settings, "cpu"))))
+    save_file(network.state_dict(), weights)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Each effect that euler-preprocess also has, on one thread: uint8 to uint8, then on tensors.
 
-Needs the [benchmarks] extra.
+Needs the [benchmarks] extra. Sensor noise is left out, since its stage also makes and removes a Bayer mosaic.
 """
 
 import json
@@ -12,17 +12,18 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
-from bench_functions import SIZES, scene
 from euler_preprocess.fog import render_fog_image
-from euler_preprocess.fog.capture import OpticsStage, SensorStage
+from euler_preprocess.fog.capture import OpticsStage
 from euler_preprocess.fog.models import apply_fog
 from euler_preprocess.fog.transform import FogTransform
-from harness import Comparison, time_call
+from harness import Comparison, Cost, time_call
+from inputs import SIZES, street
 
 from hazesynth import Camera, Fog, add_fog
 from hazesynth.torch import RandomFog
 
 BETA = 3 / 80
+NOISE = 0.05
 
 
 def only(stage, **settings):
@@ -35,13 +36,6 @@ def only(stage, **settings):
     return {"type": stage.name, **off, **settings}
 
 
-NOISE = {
-    "exposure_gain": 1,
-    "iso": 100,
-    "full_well_electrons": 9000,
-    "read_noise_electrons": 4,
-    "bayer_pattern": "RGGB",
-}
 # Our fog's parts, our camera's, then its model, that model's settings, its settings and its camera stage.
 EFFECTS = {
     "distance along the ray": ({}, {}, "uniform", {}, {}, None),
@@ -67,10 +61,9 @@ EFFECTS = {
     ),
     "exposure": ({}, {"exposure": -0.5}, "uniform", {}, {}, {"type": "exposure", "gain": 0.7}),
     "blur": ({}, {"blur": 0.7}, "uniform", {}, {}, only(OpticsStage, blur_sigma=0.7)),
-    "sensor noise": ({}, {"noise": 2}, "uniform", {}, {}, only(SensorStage, **NOISE)),
     "JPEG": ({}, {"jpeg": 80}, "uniform", {}, {}, {"type": "transport", "jpeg": {"enabled": True, "quality": 80}}),
 }
-TORCH_EFFECTS = ("linear light", "patchy density", "cloudy airlight", "blur", "sensor noise")
+TORCH_EFFECTS = ("linear light", "patchy density", "cloudy airlight", "blur")
 
 
 def to_uint8(image):
@@ -138,30 +131,47 @@ def torch_jobs(image, depth, count, device):
         yield name, ours, baseline
 
 
-def run_torch(context):
-    torch.set_num_threads(1)
-    for name, ours, baseline in torch_jobs(*scene(context, SIZES["640×480"]), 8, "cpu"):
-        job = f"`torch.RandomFog`, {name}, 8 × 640×480"
-        yield Comparison(job, time_call(ours), "euler-preprocess, torch path", time_call(baseline), 2)
+def added_by(effect, base):
+    """What an effect adds to a render's best time, or None if that is within the timing's noise."""
+    added = min(effect.times) - min(base.times)
+    return Cost([added]) if added > NOISE * min(base.times) else None
 
 
-def run(context):
-    cv2.setNumThreads(1)
-    logging.disable(logging.INFO)  # it logs its settings at each call
-    for name, size in SIZES.items():
-        image, depth = scene(context, size)
-        cost = time_call(partial(add_fog, image, depth, BETA))
-        rendered = time_call(partial(theirs, image, depth, depth >= 500))
-        yield Comparison(f"`add_fog`, {name}", cost, "euler-preprocess, `render_fog_image`", rendered, 20)
-        yield Comparison(
-            f"`add_fog`, {name}", cost, "its inner blend alone", time_call(partial(their_blend, image, depth))
-        )
-    image, depth = scene(context, SIZES["640×480"])
+def effect_rows(image, depth):
     with_sky = np.where(depth >= 500, np.inf, depth)
     assert np.abs(ours(image, depth, {}, {}) - theirs(image, depth, depth >= 500).astype(int)).max() <= 1
-    for name, (fog, camera, *configuration) in EFFECTS.items():
-        cost = time_call(partial(ours, image, with_sky, fog, camera))
-        baseline = time_call(partial(theirs, image, depth, depth >= 500, *configuration))
-        yield Comparison(f"Fog with {name}", cost, "euler-preprocess", baseline, 5)
-    yield from run_torch(context)
+    costs = {
+        name: (
+            time_call(partial(ours, image, with_sky, *job[:2])),
+            time_call(partial(theirs, image, depth, depth >= 500, *job[2:])),
+        )
+        for name, job in EFFECTS.items()
+    }
+    bases = costs.pop("distance along the ray")
+    yield Comparison("`Fog(along_ray=True)`, 640×480", *bases, "`render_fog_image`")
+    for name, pair in costs.items():
+        mine, other = map(added_by, pair, bases)
+        ratio = f"{other.seconds / mine.seconds:.1f}×" if mine and other else ""
+        yield {
+            "Effect": name,
+            "Adds": mine or "too little to time",
+            "Adds there": other or "too little to time",
+            "Ratio": ratio,
+        }
+
+
+def run(inputs):
+    cv2.setNumThreads(1)
+    logging.disable(logging.INFO)  # it logs its settings at each call
+    for name, size in inputs.sizes.items():
+        image, depth = street(size)
+        costs = time_call(partial(add_fog, image, depth, BETA)), time_call(partial(their_blend, image, depth))
+        yield Comparison(f"`add_fog`, {name}", *costs, "`apply_fog`")
+    yield from effect_rows(*street(SIZES["640×480"]))
+    threads, count = torch.get_num_threads(), inputs.count(8, 1)
+    torch.set_num_threads(1)
+    for name, *calls in torch_jobs(*street(SIZES["640×480"]), count, "cpu"):
+        job = f"`torch.RandomFog`, {count} whole renders: {name}"
+        yield Comparison(job, *(Cost(time_call(call).times) for call in calls), "its torch path")
+    torch.set_num_threads(threads)
     cv2.setNumThreads(-1)

@@ -8,10 +8,10 @@ import time
 from itertools import product
 from pathlib import Path
 
-import cv2
 import torch
 from bench_visor import our_step, plain_step
 from harness import time_call
+from inputs import street
 
 import hazesynth
 import visor
@@ -20,25 +20,25 @@ CUDA = torch.device("cuda", 0)
 
 
 def tests(datasets, out):
-    subprocess.run([sys.executable, "-m", "pytest", "-q", "-m", "gpu", Path(__file__).parents[1]], check=True)
+    subprocess.run([sys.executable, "-m", "pytest", "-q", "-m", "gpu", Path(__file__).parents[1] / "tests"], check=True)
 
 
 def speed(datasets, out):
     for preset, ways in [("paper", (False, True)), ("fast", (False,))]:
         settings = visor.preset(preset)
-        plain = settings.batch_size / plain_step(datasets[0], settings, CUDA, 35, 45)
-        for compiled in ways:
-            ours = settings.batch_size / our_step(datasets[0], settings, CUDA, 5, 80, compiled)
-            print(f"{preset}, {compiled=}: {ours:,.0f} images/s, plain {plain:,.0f}: {ours / plain:.1f}×", flush=True)
+        step = datasets[0], settings, CUDA
+        costs = {f"plain, {decoding=}": plain_step(*step, 35, 15, decoding) for decoding in (True, False)}
+        costs |= {f"visor, {compiled=}": our_step(*step, 5, 30, compiled) for compiled in ways}
+        for name, cost in costs.items():
+            print(f"{preset}, {name}: {settings.batch_size / cost.seconds:,.0f} images/s", flush=True)
 
 
 def fog(datasets, out):
     """`RandomFog` must be twice as quick as euler-preprocess's torch path, and make 20,000 even fogs a second."""
     from bench_euler import torch_jobs  # needs the [benchmarks] extra
 
-    frame, count, slow = hazesynth.open_source("builtin:roads").read(0), 64, []
-    image, depth = cv2.resize(frame.image, (640, 480)), cv2.resize(frame.depth.clip(max=500), (640, 480))
-    for name, *calls in torch_jobs(image, depth, count, CUDA):
+    count, slow = 64, []
+    for name, *calls in torch_jobs(*street((640, 480)), count, CUDA):
         ours, theirs = (
             count / time_call(lambda call=call: (call(), torch.cuda.synchronize())).seconds for call in calls
         )
