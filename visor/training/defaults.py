@@ -50,8 +50,9 @@ def preset(
     if "weights" in changes:
         changes["weights"] = _folder_or_name(changes["weights"])
     if "init" in changes:
-        changes["init"] = str(Path(changes["init"]).resolve())
-        earlier = RunFolder(changes["init"]).finished_record().settings
+        run = RunFolder(changes["init"])
+        changes["init"] = run.name if run.is_builtin else str(run.path.resolve())
+        earlier = run.finished_record().settings
         name = name or earlier.preset
         if changes.setdefault("backbone", earlier.backbone) == earlier.backbone:
             changes = {"weights": earlier.weights, "backbone_options": earlier.backbone_options} | changes
