@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test test-lowest lint benchmarks
 
 demo: .venv/installed
 	$(BIN)/hazesynth make builtin:rooms --recipe indf --frames 240 --images 1080 --test-per-level 20 --out demo/rooms
@@ -13,6 +13,9 @@ demo: .venv/installed
 
 test: .venv/installed-dev
 	OMP_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2
+
+test-lowest: .venv-lowest/installed
+	OMP_NUM_THREADS=1 .venv-lowest/bin/python -m pytest -q $(or $(ARGS),-n 2)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -31,4 +34,11 @@ $(BIN)/python:
 
 .venv/installed-%: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) ".[$*]"
+	touch $@
+
+# Made anew each time, since an installer keeps any version that is allowed.
+.venv-lowest/installed: pyproject.toml
+	$(PYTHON) -m venv --clear .venv-lowest
+	.venv-lowest/bin/python -m pip install --quiet uv
+	.venv-lowest/bin/uv pip install --quiet --python .venv-lowest --resolution lowest-direct --editable ".[test]"
 	touch $@

@@ -16,6 +16,7 @@ from hazesynth.recipes.recipe import KEYS
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page: page.read_text("utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+MANUAL = "\n".join(PAGES.values())
 BLOCK = re.compile(r"^```(python|sh|toml)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
@@ -50,11 +51,26 @@ def test_links_lead_somewhere():
                 assert anchor in [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles], anchor
 
 
-def test_every_option_key_and_name_is_documented(hazesynth_cli, visor_cli):
-    commands = [command for program in (hazesynth_cli, visor_cli) for command in program.main.commands.values()]
-    options = {name for command in commands for option in command.params for name in option.opts if name[:2] == "--"}
-    manual = "".join(PAGES.values())
-    wanted = [*options, *(command.name for command in commands), *KEYS, *hazesynth.__all__]
-    assert [
-        name for name in wanted if name not in manual and not hasattr(getattr(hazesynth, name, 0), "__path__")
-    ] == []
+def undocumented(names, text):
+    """Those that the text has nowhere as a whole word of code."""
+    code = " ".join(re.findall(r"```.*?```|`[^`]+`", text, re.DOTALL))
+    return sorted(name for name in names if not re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", code))
+
+
+def test_a_longer_name_or_a_word_of_prose_documents_nothing():
+    text = "Use `--test-fraction`, `--no-sky` or `make-indf` to make it.\n```sh\nvisor train --out=run\n```"
+    assert undocumented(["--test", "--sky", "make", "--out", "train", "--no-sky"], text) == ["--sky", "--test", "make"]
+
+
+def test_every_command_and_option_is_documented(hazesynth_cli, visor_cli):
+    wanted = set()
+    for program, commands in (("hazesynth", hazesynth_cli.main.commands), ("visor", visor_cli.main.commands)):
+        for name, command in commands.items():
+            wanted.add(f"{program} {name}")
+            wanted.update(flag for option in command.params for flag in option.opts if flag.startswith("--"))
+    assert len(wanted) > 100 and undocumented(wanted, MANUAL) == []
+
+
+def test_every_recipe_key_and_public_name_is_documented():
+    names = [name for name in hazesynth.__all__ if not hasattr(getattr(hazesynth, name), "__path__")]
+    assert undocumented([*KEYS, *names], MANUAL) == []

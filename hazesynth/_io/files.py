@@ -1,5 +1,6 @@
 """Writing files so that a crash leaves the old one or the new one, and reading JSON."""
 
+import errno
 import hashlib
 import json
 import secrets
@@ -12,6 +13,8 @@ from typing import Any
 from ..errors import InputError, OutputError
 
 StrPath = str | PathLike[str]
+
+_NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP)
 
 
 @contextmanager
@@ -68,15 +71,20 @@ def read_json(path: Path) -> dict[str, Any]:
 
 
 @contextmanager
-def locked(lock_file: Path, output: Path) -> Iterator[None]:
-    """Keep other commands away from `output`. The system drops the lock when its holder dies."""
+def locked(lock_file: Path, output: Path, *, wait: bool = False, option: str = "--out") -> Iterator[None]:
+    """Keep other commands away from `output`, which `option` chose. The system drops the lock when its holder dies."""
     from filelock import FileLock, Timeout
 
-    lock = FileLock(lock_file, timeout=0)
+    lock = FileLock(lock_file, timeout=-1 if wait else 0)
     try:
         lock.acquire()
     except Timeout:
         raise OutputError(f"{output}: another command is writing there") from None
+    except OSError as error:
+        if error.errno not in _NO_LOCKS:
+            raise
+        cure = f"let {option} name a place on a local disk, or mount this one with locking"
+        raise OutputError(f"{output}: its file system cannot lock files ({error.strerror}); {cure}") from error
     try:
         yield
     finally:

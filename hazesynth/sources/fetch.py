@@ -1,11 +1,13 @@
 """Downloading a source, with resume and a checksum."""
 
 import http.client
+import ssl
 import urllib.error
 import urllib.request
 from http import HTTPStatus
 from pathlib import Path
 
+from .._io.downloads import download_failure
 from .._io.files import locked, sha256_of
 from .._runtime.parallel import Progress, silent
 from ..errors import InputError, OutputError
@@ -15,7 +17,7 @@ NYU_SHA256 = "2d724b0c0ab358aa1ce5df855e5bd14a2279ab7202efe22f32a30d612dcb86aa"
 
 _MEGABYTE = 2**20
 _TIMEOUT_S = 60
-_LOST_CONNECTION = (urllib.error.URLError, http.client.HTTPException, ConnectionError, TimeoutError)
+_LOST_CONNECTION = (urllib.error.URLError, http.client.HTTPException, ssl.SSLError, ConnectionError, TimeoutError)
 
 
 def download(url: str, sha256: str, out: Path, *, progress: Progress = silent) -> None:
@@ -36,7 +38,8 @@ def download(url: str, sha256: str, out: Path, *, progress: Progress = silent) -
                 break
             except _LOST_CONNECTION as error:
                 if part.stat().st_size <= before:
-                    raise InputError(f"{url}: {error}; the same command resumes at byte {before:,}") from error
+                    cause, kept = download_failure(error), part.stat().st_size
+                    raise InputError(f"{url}: {cause}; the same command resumes at byte {kept:,}") from error
         if sha256_of(part) != sha256.lower():
             part.unlink()
             raise InputError(f"{url}: the download's SHA-256 is wrong, so it was deleted")
@@ -61,4 +64,4 @@ def _continue(url: str, part: Path, progress: Progress) -> None:
                 file.write(block)
                 progress("Downloading (MiB)", file.tell() // _MEGABYTE, total // _MEGABYTE)
             if file.tell() < total:
-                raise ConnectionError("the connection closed early")
+                raise ConnectionAbortedError

@@ -195,6 +195,15 @@ def test_a_diverged_run_never_passes_as_finished(small_indf, quick, tmp_path, mo
         visor.load(tmp_path)
 
 
+def test_a_missing_compiler_is_named_before_training(levels_only, tmp_path, visor_cli, monkeypatch):
+    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path / "inductor"))
+    monkeypatch.setattr("torch._inductor.config.cpp.cxx", (str(tmp_path / "no-such-compiler"),))
+    options = ("--out", tmp_path / "run", "--backbone", "tiny", "--device", "cpu", "--compile")
+    message = visor_cli.error("train", levels_only.path, *options).splitlines()[-1]
+    assert message.startswith("Error: --compile needs a C++ compiler") and "no-such-compiler" in message
+    assert not (tmp_path / "run" / "run.json").exists()
+
+
 def test_real_photos_train(shared_data, quick, tmp_path):
     webcam = shared_data / "knmi-webcam"
     photos = hazesynth.import_photos(webcam, tmp_path / "set", labels=webcam / "labels.csv", visibility_unit="m")

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
+from hazesynth._io.downloads import download_failure
 from hazesynth._io.files import sha256_of
 from hazesynth._runtime.validation import Model
 
@@ -69,6 +70,6 @@ def fetch(weights: str, revision: str | None = None) -> Path:
     try:
         return download()
     except Exception as error:  # the hub passes on its HTTP library's errors, which differ between its releases
-        raise WeightsError(f"the weights {weights} could not be fetched ({type(error).__name__})") from error
+        raise WeightsError(f"the weights {weights} could not be fetched: {download_failure(error)}") from error
     finally:
         logger.setLevel(level)

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from filelock import FileLock
 from isal import isal_zlib
 from torch import Tensor
 
+from hazesynth._io.files import locked
 from hazesynth.errors import InputError, OutputError
 
 VERSION = 1  # raise it whenever the same key would give other bytes
@@ -92,7 +92,7 @@ def cached_records(
     size, limit = math.prod(shape) * dtype.itemsize, _limit_bytes()
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(path.with_suffix(".lock")):
+        with locked(path.with_suffix(".lock"), folder, wait=True, option="VISOR_CACHE"):
             if _is_intact(path, size):
                 with suppress(OSError):  # another user's file
                     path.touch()  # the time of last use, which many systems do not keep
@@ -124,7 +124,7 @@ def _prune(folder: Path, room: float) -> None:
         room -= status.st_size
         if room < 0:
             # A file that is being written is locked, and on Windows one that is open cannot be deleted.
-            with suppress(OSError), FileLock(path.with_suffix(".lock"), timeout=0):
+            with suppress(OSError, OutputError), locked(path.with_suffix(".lock"), path):
                 path.unlink()
 
 

@@ -1,5 +1,8 @@
 """One optimisation step, the same for every backbone, method and device."""
 
+from collections.abc import Callable
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -8,6 +11,7 @@ from ..data.augmentation import augment
 from ..data.batches import Batch
 from ..data.labels import Labels
 from ..distributed import World
+from ..errors import TrainingError
 from ..hardware import training_precision
 from ..network import Network
 from ..runs.tensor_files import Tensors, under_prefix, with_prefix
@@ -19,6 +23,19 @@ def learning_rate(settings: Settings, epoch: int, share_done: float) -> float:
     if settings.schedule == "step":
         return settings.learning_rate * 0.9 ** (epoch // 5)
     return settings.learning_rate * min(share_done / settings.warm_up, (1 - share_done) / (1 - settings.warm_up))
+
+
+def _compile(network: nn.Module, device: torch.device) -> Callable[..., Any]:
+    """Compiling waits for the first step, so a trial finds a missing compiler before the data is decoded."""
+    from torch._dynamo.exc import TorchDynamoException
+
+    try:
+        torch.compile(lambda values: values + 1)(torch.zeros(2, device=device))
+    except TorchDynamoException as error:
+        tools = "a C++ compiler (g++, or the one that CXX names)" if device.type == "cpu" else "Triton and a C compiler"
+        cause = str(getattr(error, "inner_exception", error)).strip().partition("\n")[0]
+        raise TrainingError(f"--compile needs {tools}, and Python's headers; PyTorch says: {cause}") from error
+    return torch.compile(network)
 
 
 class Trainer:
@@ -38,7 +55,7 @@ class Trainer:
         self.network, self.settings, self.world = network.to(device), settings, world
         on_cuda = device.type == "cuda"
         replica = world.replicate(network, device)
-        self._replica = torch.compile(replica) if compiled else replica
+        self._replica = _compile(replica, device) if compiled else replica
         self._precision = precision or training_precision(device)
         self._scaler = torch.amp.GradScaler(device.type, enabled=self._precision == torch.float16)
         groups = network.parameters_by_rate()
