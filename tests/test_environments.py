@@ -5,9 +5,9 @@ import os
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import huggingface_hub
 import pytest
 import torch
+from huggingface_hub import close_session, constants
 
 import hazesynth
 import visor
@@ -50,16 +50,16 @@ def address(scheme, status, tmp_path, monkeypatch):
         monkeypatch.setenv(f"{scheme}_proxy", f"http://user:secret@{host}")
         monkeypatch.setattr("urllib.request._opener", None)  # it keeps the proxies that it first saw
         monkeypatch.setattr("time.sleep", lambda seconds: None)  # between the hub's tries
-        hub, url = huggingface_hub.constants, f"{scheme}://{host}"
-        monkeypatch.setattr(hub, "HUGGINGFACE_CO_URL_TEMPLATE", url + "/{repo_id}/resolve/{revision}/{filename}")
-        monkeypatch.setattr(hub, "ENDPOINT", url)
-        monkeypatch.setattr(hub, "HF_HUB_CACHE", str(tmp_path / "hub"))
-        monkeypatch.setattr(hub, "HF_HUB_OFFLINE", False)
-        huggingface_hub.close_session()
+        url = f"{scheme}://{host}"
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", url + "/{repo_id}/resolve/{revision}/{filename}")
+        monkeypatch.setattr(constants, "ENDPOINT", url)
+        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
+        close_session()
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         yield url
         server.shutdown()
-        huggingface_hub.close_session()
+        close_session()
 
 
 @pytest.mark.parametrize(("scheme", "status", "words"), FAULTS)

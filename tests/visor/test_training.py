@@ -204,8 +204,12 @@ def test_a_missing_compiler_is_named_before_training(levels_only, tmp_path, viso
     assert not (tmp_path / "run" / "run.json").exists()
 
 
-def test_real_photos_train(shared_data, quick, tmp_path):
-    webcam = shared_data / "knmi-webcam"
-    photos = hazesynth.import_photos(webcam, tmp_path / "set", labels=webcam / "labels.csv", visibility_unit="m")
+def test_real_photos_teach_a_model_to_beat_any_constant_on_others(shared_data, quick, tmp_path):
+    """One day of one camera, so this shows that it learns, and nothing about other days."""
+    webcam, options = shared_data / "knmi-webcam", {"visibility_unit": "m", "split": "image", "test_fraction": 0.3}
+    photos = hazesynth.import_photos(webcam, tmp_path / "set", labels=webcam / "labels.csv", **options)
     model = visor.train(photos.path, tmp_path / "run", quick(method="interval", epochs=40))
-    assert visor.evaluate(model, split="train").summary()["accuracy"] > 0.7
+    scores = visor.evaluate(model).summary()
+    assert scores["images"] >= 10 and scores["images_of_seen_frames"] == 0
+    print(scores["log_mae"], scores["baseline"])
+    assert scores["log_mae"] < 0.7 * scores["baseline"]["log_mae"]
