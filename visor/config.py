@@ -1,11 +1,23 @@
 """Every choice that shapes a run."""
 
 import math
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from hazesynth._runtime.validation import Flag, Model, Number, Positive, Share, Whole
+
+
+class KernelSettings(Model):
+    """The kernel ridge of the method `ordinal`. The defaults suit one camera."""
+
+    # Of each of the backbone's feature groups in the distance between images; by default the backbone's own.
+    importances: tuple[Annotated[Number, Field(ge=0)], ...] | None = None
+    relevance_power: Number = Field(2.0, ge=0, le=8)  # a feature counts as its correlation with the label, to this
+    sharpness: Positive = 0.18  # two unrelated images have a squared distance of about twice this
+    ridge: Positive = 0.15
+    dimensions: Whole = Field(192, ge=1, le=4096)
+    centres: Whole = Field(2048, ge=1, le=16384)  # with more rows than this, the solution is Nyström's
 
 
 class Settings(Model):
@@ -43,6 +55,7 @@ class Settings(Model):
     neighbours: Whole = Field(5, ge=1, le=1000)  # the paper's k
     anchors: Number = Field(0.1, ge=0, le=1)  # the share of training images whose β the map may see
     remember_scenes: Flag = False
+    kernel: KernelSettings = Field(default_factory=KernelSettings)
 
     def __hash__(self) -> int:
         return hash(self.model_dump_json(exclude={"backbone_options"}))

@@ -6,12 +6,11 @@ from typing import Self
 import torch
 from torch import Tensor, nn
 
-from ..backbones.base import FeatureGroup
+from hazesynth.errors import InputError
 
-MOST_CENTRES = 2048  # with more rows than this, the solution is Nyström's
-_DIMENSIONS = 192
-_SHARPNESS = 0.18  # two unrelated images have a squared distance of about twice this
-_RIDGE = 0.15
+from ..backbones.base import FeatureGroup
+from ..config import KernelSettings
+
 _ROWS_A_STEP = 2048
 
 
@@ -35,18 +34,24 @@ class KernelRidge(nn.Module):
 
     @classmethod
     def fit(
-        cls, features: Tensor, groups: Sequence[FeatureGroup], guide: Tensor, targets: Tensor, weights: Tensor
+        cls,
+        features: Tensor,
+        groups: Sequence[FeatureGroup],
+        guide: Tensor,
+        targets: Tensor,
+        weights: Tensor,
+        settings: KernelSettings,
     ) -> Self:
         """Fit N×T `targets` to N×D `features`, of which those count most that correlate with the N values of `guide`.
 
         `weights`, one a row, have a mean of about 1.
         """
-        chosen = torch.multinomial(weights, min(len(weights), MOST_CENTRES))
-        mean, projection = _metric(features[chosen].float(), groups, guide[chosen], weights[chosen])
+        chosen = torch.multinomial(weights, min(len(weights), settings.centres))
+        mean, projection = _metric(features[chosen].float(), groups, guide[chosen], weights[chosen], settings)
         ridge = cls(mean=mean, projection=projection.half(), offset=weights @ targets / weights.sum())
         embedded = torch.cat([ridge._embedded(part) for part in features.split(_ROWS_A_STEP)])
         ridge.centres = embedded[chosen].half()
-        ridge.coefficients, constant = ridge._solve(embedded, targets - ridge.offset, weights.sqrt())
+        ridge.coefficients, constant = ridge._solve(embedded, targets - ridge.offset, weights.sqrt(), settings.ridge)
         ridge.offset += constant
         return ridge
 
@@ -58,9 +63,9 @@ class KernelRidge(nn.Module):
         distances = embedded.square().sum(1, keepdim=True) - 2 * embedded @ centres.T + centres.square().sum(1)
         return torch.exp(-distances)
 
-    def _solve(self, embedded: Tensor, targets: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
+    def _solve(self, embedded: Tensor, targets: Tensor, weights: Tensor, penalty: float) -> tuple[Tensor, Tensor]:
         """The normal equations, for a kernel with 1 added so that it has an intercept."""
-        normal = _RIDGE * (self._likeness(self.centres.double()) + 1)
+        normal = penalty * (self._likeness(self.centres.double()) + 1)
         right = normal.new_zeros(len(normal), targets.shape[1])
         for rows in torch.arange(len(embedded)).split(_ROWS_A_STEP):
             kernel = self._likeness(embedded[rows].double()) + 1
@@ -72,7 +77,9 @@ class KernelRidge(nn.Module):
         return coefficients.float(), coefficients.sum(0).float()
 
 
-def _metric(features: Tensor, groups: Sequence[FeatureGroup], guide: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
+def _metric(
+    features: Tensor, groups: Sequence[FeatureGroup], guide: Tensor, weights: Tensor, settings: KernelSettings
+) -> tuple[Tensor, Tensor]:
     """The mean, and the projection under which distance means a difference in fog rather than in light or traffic."""
     weights = weights / weights.sum()
     mean = weights @ features
@@ -82,13 +89,15 @@ def _metric(features: Tensor, groups: Sequence[FeatureGroup], guide: Tensor, wei
     # The floor leaves some weight everywhere, should the guide not vary.
     relevance = ((weights * guide) @ standardised).square() / (weights @ guide.square()).clamp(min=1e-9) + 1e-4
 
-    total = sum(group.importance for group in groups)
-    parts = relevance.split([group.width for group in groups])
+    importances = settings.importances or [group.importance for group in groups]
+    if len(importances) != len(groups) or not any(importances):
+        raise InputError(f"the kernel needs {len(groups)} importances, not all 0: one for each group of features")
+    parts = (relevance ** (settings.relevance_power / 2)).split([group.width for group in groups])
     gains = torch.cat(
         [
-            part / part.norm() * (_SHARPNESS * group.importance / total) ** 0.5
-            for part, group in zip(parts, groups, strict=True)
+            part / part.norm() * (settings.sharpness * importance / sum(importances)) ** 0.5
+            for part, importance in zip(parts, importances, strict=True)
         ]
     )
-    _, _, directions = torch.svd_lowrank(standardised * gains, min(_DIMENSIONS, *features.shape))
+    _, _, directions = torch.svd_lowrank(standardised * gains, min(settings.dimensions, *features.shape))
     return mean, directions * (gains / spread)[:, None]

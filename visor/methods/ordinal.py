@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from ..backbones.base import FeatureGroup
+from ..config import KernelSettings
 from ..data.labels import Labels
 from ..data.scale import FogScale
 from ..runs.tensor_files import Tensors, under_prefix
@@ -41,7 +42,13 @@ class OrdinalHead(nn.Module):
         return total
 
     def extended(
-        self, kept: float, features: Tensor, groups: Sequence[FeatureGroup], readings: Readings, weights: Tensor
+        self,
+        kept: float,
+        features: Tensor,
+        groups: Sequence[FeatureGroup],
+        readings: Readings,
+        weights: Tensor,
+        settings: KernelSettings,
     ) -> "OrdinalHead":
         """A head that keeps the share `kept` of this one, and learns the rest from these images."""
         targets = answers(readings, weights)
@@ -49,7 +56,7 @@ class OrdinalHead(nn.Module):
         stages, shares = ([*self.stages], kept * self.shares) if kept else ([], torch.empty(0))
         if kept:
             targets = targets - kept * self.probabilities(features)
-        stage = KernelRidge.fit(features, groups, readings.value, targets, weights)
+        stage = KernelRidge.fit(features, groups, readings.value, targets, weights, settings)
         return OrdinalHead([*stages, stage], torch.cat([shares, torch.ones(1)]), marginal)
 
     def _load_from_state_dict(self, state: Tensors, prefix: str, *arguments: Any) -> None:  # type: ignore[override]

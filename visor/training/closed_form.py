@@ -30,7 +30,9 @@ def solve(
     readings, weights = Readings.of(data.rows).at(rows), data.weights[rows]
 
     def fitted(kept: float, among: Tensor) -> OrdinalHead:
-        return earlier.extended(kept, features[among], groups, readings.at(among), weights[among])
+        return earlier.extended(
+            kept, features[among], groups, readings.at(among), weights[among], record.settings.kernel
+        )
 
     count = _FOLDS if len(rows) > _SMALL_SET else _FOLDS_OF_A_SMALL_SET
     folds = torch.from_numpy(deal_folds([data.groups[row] for row in rows.tolist()], readings.value.numpy(), count))
