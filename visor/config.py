@@ -9,7 +9,7 @@ from hazesynth._runtime.validation import Flag, Model, Number, Positive, Share, 
 
 
 class KernelSettings(Model):
-    """The kernel ridge of the method `ordinal`. The defaults suit one camera."""
+    """For the method `ordinal`. The defaults suit one camera."""
 
     # Of each of the backbone's feature groups in the distance between images; by default the backbone's own.
     importances: tuple[Annotated[Number, Field(ge=0)], ...] | None = None
@@ -18,6 +18,7 @@ class KernelSettings(Model):
     ridge: Positive = 0.15
     dimensions: Whole = Field(192, ge=1, le=4096)
     centres: Whole = Field(2048, ge=1, le=16384)  # with more rows than this, the solution is Nyström's
+    fog_share: Number = Field(1.0, gt=0, le=1)  # fog is weighted up as if no more than this share of images had it
 
 
 class Settings(Model):

@@ -56,7 +56,7 @@ class KernelRidge(nn.Module):
         return ridge
 
     def _embedded(self, features: Tensor) -> Tensor:
-        return (features.float() - self.mean) @ self.projection.float()
+        return (features[:, : len(self.mean)].float() - self.mean) @ self.projection.float()
 
     def _likeness(self, embedded: Tensor) -> Tensor:
         centres = self.centres.to(embedded.dtype)
@@ -99,5 +99,7 @@ def _metric(
             for part, importance in zip(parts, importances, strict=True)
         ]
     )
-    _, _, directions = torch.svd_lowrank(standardised * gains, min(settings.dimensions, *features.shape))
-    return mean, directions * (gains / spread)[:, None]
+    used = int(gains.nonzero().max()) + 1  # last groups of no importance take no room
+    scaled = (standardised * gains)[:, :used]
+    _, _, directions = torch.svd_lowrank(scaled, min(settings.dimensions, *scaled.shape))
+    return mean[:used], directions * (gains / spread)[:used, None]

@@ -52,7 +52,7 @@ class OrdinalHead(nn.Module):
     ) -> "OrdinalHead":
         """A head that keeps the share `kept` of this one, and learns the rest from these images."""
         targets = answers(readings, weights)
-        marginal = torch.lerp(weights @ targets / weights.sum(), self.marginal, kept / 2)
+        marginal = torch.lerp(weights @ targets / weights.sum(), self.marginal, kept / 2).clamp(max=settings.fog_share)
         stages, shares = ([*self.stages], kept * self.shares) if kept else ([], torch.empty(0))
         if kept:
             targets = targets - kept * self.probabilities(features)

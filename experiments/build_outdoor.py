@@ -1,0 +1,51 @@
+"""Rebuild `builtin:outdoor` from synthetic fog and clear photos. It reads nothing under real-fog/.
+
+    python experiments/build_outdoor.py DATA WORK --out visor/builtin/outdoor
+
+docs/outdoor.md describes DATA. WORK takes the sets and the run, and an interrupted build resumes there.
+"""
+
+from dataclasses import replace
+from pathlib import Path
+
+import click
+from outdoor_sets import PARTS, make_part
+
+import visor
+from visor.inference.loading import save
+from visor.runs.folder import RunFolder
+
+# What tells fog on one camera, contrast in each place and features that follow the label, carries over badly to others.
+KERNEL = {
+    "importances": (1, 1, 1, 1, 1, 0),
+    "relevance_power": 0,
+    "sharpness": 0.4,
+    "ridge": 0.05,
+    "dimensions": 256,
+    "centres": 1024,
+    "fog_share": 0.25,
+}
+
+
+def for_shipping(model: visor.Model) -> visor.Model:
+    """Without local paths, and without what holds for synthetic fog alone: its intervals and scores."""
+    record = model.record.replace(
+        datasets=[used.replace(path=Path(used.path).name) for used in model.record.datasets],
+        outcome=model.outcome.replace(identities=[], validation={}),
+    )
+    return replace(model, record=record, intervals=None)
+
+
+@click.command(help=__doc__)
+@click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("work", type=click.Path(file_okay=False, path_type=Path))
+@click.option("--out", type=click.Path(file_okay=False, path_type=Path), required=True)
+def main(data: Path, work: Path, out: Path) -> None:
+    sets = [make_part(part, data, work / name) for name, part in PARTS.items()]
+    model = for_shipping(visor.train(sets, work / "run", visor.preset("camera", kernel=KERNEL), device="cpu"))
+    out.mkdir(parents=True, exist_ok=True)
+    save(model, RunFolder(out))
+
+
+if __name__ == "__main__":
+    main()
