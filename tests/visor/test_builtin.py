@@ -24,12 +24,13 @@ def model():
 
 
 @pytest.fixture(scope="module")
-def street():
-    """Draws a street, of a kind that the model has not trained on, at any visibility."""
-    frame = hazesynth.open_source("builtin:roads").read(5)
-    return lambda metres: hazesynth.Fog(beta=hazesynth.beta_for(metres), airlight=0.8).apply(
-        frame.image, frame.depth
-    ), frame.image
+def view():
+    """An open road. The model has trained on none of the built-in scenes."""
+    return hazesynth.open_source("builtin:landscapes").read(101)
+
+
+def fogged(view, metres):
+    return hazesynth.Fog(beta=hazesynth.beta_for(metres), airlight=0.8).apply(view.image, view.depth)
 
 
 def test_it_is_small_and_names_no_folder():
@@ -38,22 +39,27 @@ def test_it_is_small_and_names_no_folder():
     assert not any({"/", "\\"} & set(used.path) for used in run.finished_record().datasets)
 
 
-def test_it_tells_fog_from_clear_air(model, street):
-    fogged, clear_image = street
-    dense, thin, clear = model.predict([fogged(50), fogged(300), clear_image])
+def test_it_tells_fog_from_clear_air(model, view):
+    dense, thin, clear = model.predict([fogged(view, 50), fogged(view, 300), view.image])
     assert dense.visibility_m < thin.visibility_m < 1000 < clear.visibility_m
     assert dense.visibility_interval_m is None
 
 
-def test_ten_labelled_frames_adapt_it(model, street, tmp_path):
-    fogged, _ = street
+def test_ten_labelled_frames_adapt_it(model, view, tmp_path):
     (tmp_path / "photos").mkdir()
     lines = ["file,time,visibility_m"]
     for day, metres in enumerate(np.geomspace(40, 2000, 10), 1):
-        Image.fromarray(fogged(metres)).save(tmp_path / "photos" / f"{day}.png")
+        Image.fromarray(fogged(view, metres)).save(tmp_path / "photos" / f"{day}.png")
         lines.append(f"{day}.png,2024-03-{day:02}T12:00,{metres:.0f}")
     (tmp_path / "log.csv").write_text("\n".join(lines))
     labelled = hazesynth.import_photos(tmp_path / "photos", tmp_path / "set", labels=tmp_path / "log.csv", split="none")
     adapted = visor.train(labelled.path, tmp_path / "run", visor.preset(init=OUTDOOR), device="cpu")
     assert adapted.outcome.start == f"the weights of {OUTDOOR}"
-    assert adapted.predict(fogged(150))[0].visibility_m == pytest.approx(150, rel=0.3)
+    assert adapted.predict(fogged(view, 150))[0].visibility_m == pytest.approx(150, rel=0.3)
+
+
+@pytest.mark.parametrize("importances", [(1, 1), (0,) * 6])
+def test_a_kernel_needs_an_importance_for_each_group(importances, metric, tiny_dinov2, tmp_path):
+    settings = visor.preset("camera", weights=tiny_dinov2, kernel={"importances": importances})
+    with pytest.raises(hazesynth.InputError, match="needs 6 importances"):
+        visor.train(metric.path, tmp_path, settings, device="cpu")
