@@ -71,11 +71,18 @@ def find_images(paths: Iterable[StrPath]) -> list[Path]:
     for path in map(Path, paths):
         if not path.exists():
             raise InputError(f"{path}: no such file or folder")
-        images = find_files(path) if path.is_dir() else [path]
+        images = _images_in(path) if path.is_dir() else [path]
         if not images:
             raise InputError(f"{path}: holds no images ({', '.join(sorted(IMAGE_SUFFIXES))})")
         found += images
     return found
+
+
+def _images_in(folder: Path) -> list[Path]:
+    """A broken link counts, so that the job names it as a failure."""
+    files, passed_over = walk_folder(folder)
+    broken = [path for path in passed_over if not path.name.startswith(".") and not path.exists()]
+    return sorted((path for path in files + broken if path.suffix.lower() in IMAGE_SUFFIXES), key=natural_order)
 
 
 @contextmanager
