@@ -1,4 +1,5 @@
 from ._io.images import read_image as read_image
+from ._runtime.parallel import worker_processes as worker_processes
 from .cap.fit import fit_cap as fit_cap
 from .cap.restore import dehaze as dehaze
 from .curate.audit import audit_dataset as audit_dataset
