@@ -1,21 +1,20 @@
 """The one way that loops are compiled."""
 
 import pickle
+import zlib
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 
 from .forks import in_turn
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-_DAMAGE = (pickle.UnpicklingError, EOFError, ValueError)
 
 
 def kernel(function: Function | None = None, /, **options: Any) -> Any:
@@ -35,11 +34,29 @@ def kernel(function: Function | None = None, /, **options: Any) -> Any:
     return compile_lazily if function is None else compile_lazily(function)
 
 
+class _CheckedFiles(IndexDataCacheFile):
+    """Machine code with a checksum, since damaged code would crash the process or, worse, run."""
+
+    def _save_data(self, name: str, data: Any) -> None:
+        content = self._dump(data)
+        super()._save_data(name, (content, zlib.crc32(content)))
+
+    def _load_data(self, name: str) -> Any:
+        content, checksum = super()._load_data(name)
+        if zlib.crc32(content) != checksum:
+            raise ValueError(f"{name}: damaged")
+        return pickle.loads(content)
+
+
 class _Cache(FunctionCache):
     """Numba's own first loads its whole compiler and SciPy's BLAS, which is a third of a command's start-up."""
 
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        self._cache_file.__class__ = _CheckedFiles  # Numba takes no other class, and this one adds no state
+
     def holds(self, signature: Any) -> bool:
-        with suppress(OSError, *_DAMAGE):
+        with suppress(Exception):  # unpickling a damaged file can raise anything
             return self._index_key(signature, cpu_target.target_context.codegen()) in self._cache_file._load_index()
         return False
 
@@ -48,7 +65,7 @@ class _Cache(FunctionCache):
         try:
             with self._guard_against_spurious_io_errors():
                 return self._load_overload(signature, context)
-        except _DAMAGE:  # as a full disk or a power cut leaves; the kernel is compiled anew
+        except Exception:  # damage, as a full disk or a power cut leaves; the kernel is compiled anew
             self.flush()
         return None
 

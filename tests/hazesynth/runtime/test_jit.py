@@ -21,6 +21,15 @@ print(*totals, max(compiled), "scipy.linalg" in sys.modules)
 """
 
 
+def cut(content):
+    return content[: len(content) // 2]
+
+
+def blank_machine_code(content):
+    """It comes first in the file, and still unpickles."""
+    return content[:200] + bytes(800) + content[1000:]
+
+
 def test_a_cached_kernel_needs_no_compiler_and_a_damaged_one_is_made_again(tmp_path):
     (tmp_path / "script.py").write_text(SCRIPT)
 
@@ -30,7 +39,7 @@ def test_a_cached_kernel_needs_no_compiler_and_a_damaged_one_is_made_again(tmp_p
 
     assert run(3) == "0 1 2 1 False"
     assert run(1) == "0 1 2 0 False"
-    for suffix in ("nbi", "nbc"):
+    for suffix, damage in (("nbi", cut), ("nbc", cut), ("nbc", blank_machine_code)):
         (cached,) = tmp_path.rglob(f"*.{suffix}")
-        os.truncate(cached, cached.stat().st_size // 2)
+        cached.write_bytes(damage(cached.read_bytes()))
         assert run(1) == "0 1 2 1 True"
