@@ -13,6 +13,7 @@ from .._io.images import decode_image
 from .._runtime.parallel import Progress, Workers, map_in_order, silent
 from ..errors import DatasetError, InputError
 from .depth_png import decode_depth
+from .image_names import USUAL_NAME, name_by_format
 from .layout import MANIFEST, Row, check_manifest, digest, read_manifest, read_table
 from .levels import PER_METRE, Levels
 from .shards import ShardReader, shard_damage
@@ -96,10 +97,13 @@ class Dataset:
         return decode_depth(data, row, f"{self.path}: the depth of sample {row['key']}")
 
     def image_file(self, row: Row) -> tuple[str, bytes]:
-        """The foggy image as stored: its name, such as hazy.png, and its bytes."""
+        """The foggy image as stored: a name with its format's suffix, such as hazy.png, and its bytes."""
         shard = self._shards[row["shard"]]
-        name = next((name for name in shard.names(row["key"]) if name.startswith("hazy.")), "hazy.png")
-        return name, shard.read(row["key"], name)
+        name = next((name for name in shard.names(row["key"]) if name.startswith("hazy.")), USUAL_NAME)
+        content = shard.read(row["key"], name)
+        if name == USUAL_NAME and not content.startswith(b"\x89PNG"):  # a photo of a set that mixes formats
+            name = name_by_format(row["name"] or name)
+        return name, content
 
     def sample_files(self, row: Row) -> dict[str, bytes]:
         """Every file of a sample but its row, as stored."""

@@ -10,9 +10,9 @@ import numpy as np
 
 from .._io.files import StrPath
 from .._io.fingerprints import fingerprint
-from .._io.images import JPEG_SUFFIXES
 from .._runtime.parallel import Note, Progress, Workers, silent
 from ..dataset.identity import group_origins
+from ..dataset.image_names import USUAL_NAME, name_by_format
 from ..dataset.inputs import Inputs
 from ..dataset.layout import Row
 from ..dataset.levels import DEFAULT_CONTRAST, PER_METRE, Levels, beta_for
@@ -110,10 +110,13 @@ def import_photos(
         place = {"group": group, "origin": origins[group], "frame": frame_of[photo], "level": level_of[index]}
         rows.append(parts.columns(index) | place | _columns(photo, labelled.metric))
     files, names = [photo.path for photo in found], [photo.name for photo in found]
+    source = {"kind": "photos", "frames": len(files), "fingerprint": fingerprint(files, names)}
+    if mixed := len({name_by_format(row["name"]) for row in rows}) > 1:
+        source["mixed_formats"] = True  # so that a resumed build keeps no shard with other names
     description = {
         "recipe": {"name": "import", "split": {"by": by, "groups": groups.kind, "test_fraction": test_fraction}},
         "seed": seed,
-        "source": {"kind": "photos", "frames": len(files), "fingerprint": fingerprint(files, names)},
+        "source": source,
         "split": parts.by,
         "levels": levels.to_json(),
         "beta_unit": PER_METRE if labelled.metric else None,
@@ -121,7 +124,7 @@ def import_photos(
         "plain_fog": False,
         "depth": None,
     }
-    copy = _Copier(root.absolute())
+    copy = _Copier(root.absolute(), mixed)
     dataset = write_dataset(Path(out), description, rows, copy, inputs=inputs, workers=workers, progress=progress)
     left_out.name_the_rest(dataset.path)
     return dataset
@@ -130,12 +133,12 @@ def import_photos(
 @dataclass(frozen=True)
 class _Copier:
     folder: Path
+    mixed_formats: bool
 
     def __call__(self, rows: list[Row]) -> Iterator[Sample]:
         for row in rows:
-            path = self.folder / row["name"]
-            suffix = path.suffix.lower()  # WebDataset's readers need one name for every JPEG
-            yield Sample(row, {"hazy" + (".jpg" if suffix in JPEG_SUFFIXES else suffix): path.read_bytes()})
+            name = USUAL_NAME if self.mixed_formats else name_by_format(row["name"])
+            yield Sample(row, {name: (self.folder / row["name"]).read_bytes()})
 
 
 def _columns(photo: Photo, metric: bool) -> Row:

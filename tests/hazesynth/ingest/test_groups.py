@@ -141,6 +141,18 @@ def test_bare_distances_need_their_unit(tmp_path, put_photos, run):
     assert result.column("visibility") == [500, 20_000] * 2 and result.column("group") == list("AABB")
 
 
+@pytest.mark.parametrize(
+    ("suffixes", "stored"), [(["png", "JPG", "webp", "jpeg"], "hazy.png"), (["JPG", "jpeg"], "hazy.jpg")]
+)
+def test_all_photos_have_one_name_in_the_shards_and_keep_their_bytes(suffixes, stored, tmp_path, put_photos, run):
+    photos = put_photos(tmp_path / "a", [f"{level}/a.{suffix}" for level, suffix in enumerate(suffixes, 1)])
+    dataset = run(photos, split="none").dataset
+    for row in dataset.samples:
+        path = photos / row["name"]
+        assert dataset.sample_files(row) == {stored: path.read_bytes()}
+        assert dataset.image_file(row)[0] == "hazy" + path.suffix.lower().replace("jpeg", "jpg")
+
+
 def test_a_number_beside_a_distance_is_not_the_label(tmp_path, put_photos, run):
     result = run(put_photos(tmp_path / "a", ["50m/1/a.jfif", "200m/2/b.jpeg", "1km+/3/c.avif"]), split="none")
     assert result.column("visibility") == [1000, 50, 200] and result.column("bound") == [">", None, None]
