@@ -175,9 +175,10 @@ def _rgb(image: Image.Image, data: bytes, name: object, *, strict: bool) -> np.n
     if has_16_bits and pixels.max() < 16:  # Pillow keeps only the high byte of colour
         import cv2
 
-        flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
+        # OpenCV 4 garbles a 16-bit TIFF that it is asked to read as RGB.
+        flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
         if (deep := cv2.imdecode(np.frombuffer(data, np.uint8), flags)) is not None:
-            return _eight_bits(deep, name, strict)
+            return _eight_bits(cv2.cvtColor(deep, cv2.COLOR_BGR2RGB), name, strict)
     return pixels
 
 
