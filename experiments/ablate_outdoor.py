@@ -128,7 +128,7 @@ def ablate_parts(trials: Trials, count: int) -> None:
 @click.command(help=__doc__)
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("work", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--samples", default=80, show_default=True, help="Of each foggy set, for the recipe's parts.")
+@click.option("--samples", default=100, show_default=True, help="Of each foggy set, for the recipe's parts.")
 def main(data: Path, work: Path, samples: int) -> None:
     trials = Trials(data, work)
     ablate_sets(trials)
