@@ -56,7 +56,7 @@ class Settings(Model):
     neighbours: Whole = Field(5, ge=1, le=1000)  # the paper's k
     anchors: Number = Field(0.1, ge=0, le=1)  # the share of training images whose β the map may see
     remember_scenes: Flag = False
-    kernel: KernelSettings = Field(default_factory=KernelSettings)
+    kernel: KernelSettings = KernelSettings()
 
     def __hash__(self) -> int:
         return hash(self.model_dump_json(exclude={"backbone_options"}))

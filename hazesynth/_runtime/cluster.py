@@ -4,7 +4,6 @@ import operator
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor, Future
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 from ..errors import InputError, OutputError
@@ -13,12 +12,12 @@ from ..errors import InputError, OutputError
 def submitter(executor: Executor, task: Callable[[Any], Any]) -> Callable[[Any], Future[Any]]:
     """A function that submits an argument to `task`. On Dask, the task and its source reach each worker only once."""
     if not type(executor).__module__.startswith("distributed."):
-        return partial(executor.submit, task)
+        return lambda item: executor.submit(task, item)
     import cloudpickle
 
     # The result of a task can be made again, where scattered data would be lost with the workers that hold it.
     held = vars(executor)["_client"].submit(cloudpickle.loads, cloudpickle.dumps(task), pure=False)
-    return partial(executor.submit, operator.call, held)
+    return lambda item: executor.submit(operator.call, held, item)
 
 
 @contextmanager

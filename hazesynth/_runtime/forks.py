@@ -9,7 +9,6 @@ import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from functools import partial
 from typing import Any
 
 from ..errors import OutputError
@@ -37,7 +36,7 @@ def forked_workers(task: Callable[[Any], Any], count: int) -> Iterator[Callable[
         pool = stack.enter_context(ProcessPoolExecutor(count, fork, _start, inherited))
         stack.callback(abandoned.write_byte, 1)  # the pool cannot cancel the tasks that it has queued
         try:
-            yield partial(pool.submit, _run)
+            yield lambda item: pool.submit(_run, item)
         except BrokenExecutor as error:
             raise OutputError("a worker was killed, perhaps for want of memory; try fewer --workers") from error
 

@@ -107,7 +107,7 @@ def _can_fork() -> bool:
 @contextmanager
 def _threads(task: Callable[[Any], Any], count: int) -> Iterator[Callable[[Any], Future[Any]]]:
     with ThreadPoolExecutor(count) as threads:
-        yield partial(threads.submit, task)
+        yield lambda item: threads.submit(task, item)
 
 
 def _apply(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:

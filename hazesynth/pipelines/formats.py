@@ -65,7 +65,8 @@ class Original:
         if self._is_grey:
             pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
         if self._deep is not None:
-            pixels = np.rint(pixels * np.float32(self._white / np.iinfo(pixels.dtype).max)).astype(np.uint16)
+            gain = self._white / (256**pixels.itemsize - 1)
+            pixels = np.rint(np.multiply(pixels, gain, dtype=np.float32)).astype(np.uint16)
         if self._alpha is not None:
             pixels = np.dstack([pixels, self._alpha])
         if self._format == "JPEG":
@@ -77,7 +78,7 @@ class Original:
         if self._format == "PPM" and self._deep is not None:
             header = b"P%d\n%d %d\n%d\n" % (5 if self._is_grey else 6, *self._picture.size, _pnm_white(self._data))
             return [header, pixels.astype(">u2").tobytes()]
-        kept = {
+        kept: dict[str, Any] = {
             key: self._picture.info[key] for key in ("exif", "icc_profile", "xmp", "dpi") if key in self._picture.info
         }
         if self._format == "TIFF":

@@ -10,6 +10,7 @@ import torch
 import transformers
 from PIL import Image
 
+from .._io.downloads import download_failure
 from .._io.fingerprints import fingerprint
 from ..errors import InputError, name_some
 
@@ -85,11 +86,14 @@ def _loading(model: str) -> Iterator[None]:
     except (InputError, MemoryError):
         raise
     except Exception as error:
-        cause = "not a saved depth model" if Path(model).is_dir() else "no such folder, and it could not be downloaded"
+        if Path(model).is_dir():
+            cause = f"not a saved depth model ({_first_line(error)})"
+        else:
+            cause = f"no such folder, and it could not be downloaded: {download_failure(error)}"
         cure = (
             "give --model a name on huggingface.co, or a folder with config.json, preprocessor_config.json and weights"
         )
-        raise InputError(f"{model}: {cause} ({_first_line(error)}); {cure}") from error
+        raise InputError(f"{model}: {cause}; {cure}") from error
     finally:
         logging.set_verbosity(verbosity)
         if had_bars:

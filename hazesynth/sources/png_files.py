@@ -12,7 +12,8 @@ from .._runtime.jit import kernel
 
 _START = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 _HEADER = struct.Struct(">IIBB3s")
-_LAYOUTS = {np.uint8: (8, 2, 3), np.uint16: (16, 0, 2)}  # bits, colour type and bytes a pixel
+# Bits, colour type and bytes a pixel.
+_LAYOUTS: dict[type, tuple[int, int, int]] = {np.uint8: (8, 2, 3), np.uint16: (16, 0, 2)}
 _TEXT_CHUNKS = (b"tEXt", b"zTXt", b"iTXt")
 _SUB, _UP, _AVERAGE, _PAETH = 1, 2, 3, 4
 

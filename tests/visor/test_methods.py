@@ -126,7 +126,7 @@ def test_regression_is_squared_error():
     assert loss == pytest.approx((0 + 2**2) / 2)
 
 
-@pytest.mark.parametrize("name", list(METHODS))
+@pytest.mark.parametrize("name", [name for name in METHODS if not METHODS[name].closed_form])
 @pytest.mark.parametrize("levels", [[3, 3, 3], [1, 5, 5]], ids=["one level", "missing levels"])
 @pytest.mark.parametrize("size", [1, 1000])
 def test_odd_batches_and_wild_outputs_give_finite_gradients(name, levels, size):

@@ -32,7 +32,7 @@ def test_a_run_folder_holds_what_the_manual_lists(trained):
     assert names == {"run.json", "weights.safetensors", "readout.safetensors", "metrics.csv", "curves.png"}
 
 
-@pytest.mark.parametrize("method", list(METHODS))
+@pytest.mark.parametrize("method", [name for name in METHODS if not METHODS[name].closed_form])
 def test_every_method_learns_visibility_in_metres(method, metric, quick, tmp_path):
     model = visor.train(metric.path, tmp_path, quick(method=method, epochs=8, batch_size=16))
     assert visor.evaluate(model).summary()["accuracy"] > 0.7

@@ -27,13 +27,13 @@ class Views(NamedTuple):
     radius: Tensor
 
     @classmethod
-    def learn(cls, appearances: Tensor, groups: Sequence[str], *, discounting: bool) -> Self:
+    def learn(cls, appearances: Tensor, groups: Sequence[str], *, discounting: bool) -> "Views":
         """The radius comes from frames whose whole group was left out.
 
         `discounting` suits appearances that change much with fog and light; a pretrained network's do not.
         """
 
-        def views_of(points: Tensor) -> Self:
+        def views_of(points: Tensor) -> Views:
             discounts = (_discounts(points) if discounting else torch.zeros(points.shape[1], 1)).half()
             return cls(_typical(_discounted(points, discounts)).half(), discounts, torch.ones(()))
 

@@ -77,7 +77,10 @@ def shrunk_frames(
     photos = [source for source in sources if isinstance(source, Path) and not is_video(source)]
     times = dict(zip(photos, photo_times(photos), strict=True))
     for path, run in groupby(sources, lambda source: source if isinstance(source, Path) and is_video(source) else None):
-        yield from video(path) if path else filter(None, map_in_order(still, list(run), stage=STAGE, progress=progress))
+        if isinstance(path, Path):
+            yield from video(path)
+        else:
+            yield from filter(None, map_in_order(still, list(run), stage=STAGE, progress=progress))
 
 
 def _checked(image: object) -> np.ndarray:

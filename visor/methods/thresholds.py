@@ -34,7 +34,7 @@ class Readings(NamedTuple):
         return cls(values.clamp(FIRST + 3 * STEP, FIRST + (COUNT - 4) * STEP), sides)
 
     def at(self, indices: Tensor) -> Self:
-        return self._make(values[indices] for values in self)
+        return self._replace(value=self.value[indices], side=self.side[indices])
 
     def errors(self, estimates: Tensor) -> Tensor:
         """Each estimate's log error, signed. One on the true side of a bound has none."""

@@ -49,7 +49,7 @@ def train(
     out : The run folder.
     settings : From `visor.preset`. By default, the preset that suits the data.
     device : "cpu", "cuda", "cuda:N" or "mps". By default a CUDA device if there is one.
-    compiled : Run the network through `torch.compile`, which needs a C compiler and pays on long runs.
+    compiled : Run the network through `torch.compile`, which needs a compiler and pays on long runs.
     cuda_graphs : On one CUDA device, replay each step as a graph.
     progress : Called with a stage's name, the units done and the units in all.
     note : Called with sentences that say what is being done.

@@ -88,8 +88,10 @@ job()
 
 
 SLEEPERS = """
-import os, sys, time
+import os, signal, sys, time
 from hazesynth._runtime.parallel import map_in_order, worker_processes
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
 
 def work(_):
     os.write(1, b"%d\\n" % os.getpid())
