@@ -13,12 +13,14 @@ class KernelSettings(Model):
 
     # Of each of the backbone's feature groups in the distance between images; by default the backbone's own.
     importances: tuple[Annotated[Number, Field(ge=0)], ...] | None = None
-    relevance_power: Number = Field(2.0, ge=0, le=8)  # a feature counts as its correlation with the label, to this
+    relevance_power: Number = Field(default=2.0, ge=0, le=8)  # of a feature's correlation with the label
     sharpness: Positive = 0.18  # two unrelated images have a squared distance of about twice this
     ridge: Positive = 0.15
-    dimensions: Whole = Field(192, ge=1, le=4096)
-    centres: Whole = Field(2048, ge=1, le=16384)  # with more rows than this, the solution is Nyström's
-    fog_share: Number = Field(1.0, gt=0, le=1)  # fog is weighted up as if no more than this share of images had it
+    dimensions: Whole = Field(default=192, ge=1, le=4096)
+    centres: Whole = Field(default=2048, ge=1, le=16384)  # with more rows, the solution is Nyström's
+    fog_share: Number = Field(
+        default=1.0, gt=0, le=1
+    )  # fog is weighted up as if no more than this share of images had it
 
 
 class Settings(Model):

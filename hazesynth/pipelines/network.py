@@ -42,7 +42,7 @@ class DepthNetwork:
 
     def predict(self, inputs: Sequence[torch.Tensor]) -> list[np.ndarray]:
         """A float32 map for each input: metres if the model has a `reach`, and otherwise relative inverse depth."""
-        maps = {}
+        maps: dict[int, np.ndarray] = {}
         for shape in {tensor.shape for tensor in inputs}:
             alike = [index for index, tensor in enumerate(inputs) if tensor.shape == shape]
             try:

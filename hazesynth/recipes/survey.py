@@ -48,7 +48,7 @@ def _measure(source: Source, recipe: Recipe, frame: int) -> list[float]:
     depth = source.sample_depth(frame)
     near, median, far = depth_quantiles(scaled_depth(depth, recipe, frame)[0], 0.5, _FAR_SHARE)
     median_as_read = depth_quantiles(depth, 0.5)[1]
-    return list(map(float, (near, median, far, depth.min(), median_as_read, farthest(depth))))
+    return np.array([near, median, far, depth.min(), median_as_read, farthest(depth)], float).tolist()
 
 
 def _summary(source: Source, nearest: np.ndarray, median: np.ndarray, greatest: np.ndarray) -> str:

@@ -17,7 +17,7 @@ from ..data.pixels import DARKEST
 from ..data.scale import FogScale
 from ..data.training_set import TrainingSet
 from ..runs.tensor_files import Tensors
-from .intervals import Margin
+from .intervals import Intervals, Margin
 from .model import Estimates, Model
 
 MOST_SCENES, MOST_A_SCENE = 5000, 16
@@ -35,7 +35,7 @@ _LOG_AREAS = 0.5 * (torch.log1p(_STEPS**2)[:, None] + torch.log1p(_STEPS**2)).fl
 class RememberingModel(Model):
     """Answers for known views from their training images, and leaves all others to the `plain` model."""
 
-    def __init__(self, plain: Model, memory: "SceneMemory", memory_margin: Margin | None) -> None:
+    def __init__(self, plain: Model, memory: "SceneMemory", memory_margin: Intervals | None) -> None:
         super().__init__(**vars(plain))
         self.plain, self.memory, self.memory_margin = plain, memory, memory_margin
 

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
-from dataclasses import fields
+from dataclasses import fields, replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -70,7 +70,7 @@ def export_onnx(model: Model, path: StrPath, *, keep_unfamiliar: bool = False) -
         raise InputError("export needs ONNX: install hazesynth with its [onnx] extra")
     check_output(path)
     parts = {field.name: getattr(model, field.name) for field in fields(Model)}
-    model = Model(**parts | {"network": deepcopy(model.network).cpu()})
+    model = replace(Model(**parts), network=deepcopy(model.network).cpu())
     whole, example = _Whole(model, keep_unfamiliar).eval(), torch.from_numpy(_probe(*_PROBE_SIZES[0]))
     with torch.no_grad(), _hushed():
         names = list(whole(example))

@@ -59,7 +59,7 @@ class OrdinalHead(nn.Module):
         stage = KernelRidge.fit(features, groups, readings.value, targets, weights, settings)
         return OrdinalHead([*stages, stage], torch.cat([shares, torch.ones(1)]), marginal)
 
-    def _load_from_state_dict(self, state: Tensors, prefix: str, *arguments: Any) -> None:  # type: ignore[override]
+    def _load_from_state_dict(self, state: Tensors, prefix: str, *arguments: Any) -> None:
         """The stages' number and sizes come from the data, so they are made to fit what is loaded."""
         self.shares = torch.empty_like(state[f"{prefix}shares"])
         stages = (under_prefix(f"{prefix}stages.{index}", state) for index in range(len(self.shares)))
