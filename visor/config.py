@@ -20,7 +20,7 @@ class KernelSettings(Model):
     centres: Whole = Field(default=2048, ge=1, le=16384)  # with more rows, the solution is Nyström's
     fog_share: Number = Field(
         default=1.0, gt=0, le=1
-    )  # fog is weighted up as if no more than this share of images had it
+    )  # fog is weighted up as if at most this share had it
 
 
 class Settings(Model):
