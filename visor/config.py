@@ -18,9 +18,7 @@ class KernelSettings(Model):
     ridge: Positive = 0.15
     dimensions: Whole = Field(default=192, ge=1, le=4096)
     centres: Whole = Field(default=2048, ge=1, le=16384)  # with more rows, the solution is Nyström's
-    fog_share: Number = Field(
-        default=1.0, gt=0, le=1
-    )  # fog is weighted up as if at most this share had it
+    fog_share: Number = Field(default=1.0, gt=0, le=1)  # fog is weighted up as if at most this share had it
 
 
 class Settings(Model):
