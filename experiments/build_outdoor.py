@@ -12,6 +12,7 @@ import click
 from outdoor_sets import PARTS, make_part
 
 import visor
+from hazesynth import beta_for
 from visor.inference.loading import save
 from visor.runs.folder import RunFolder
 
@@ -25,6 +26,7 @@ KERNEL = {
     "centres": 1024,
     "fog_share": 0.25,
 }
+CLEAR_BEYOND = 5000  # metres: all that the labels of its real clear photos say
 
 
 def for_shipping(model: visor.Model) -> visor.Model:
@@ -33,7 +35,7 @@ def for_shipping(model: visor.Model) -> visor.Model:
         datasets=[used.replace(path=Path(used.path).name) for used in model.record.datasets],
         outcome=model.outcome.replace(identities=[], validation={}),
     )
-    return replace(model, record=record, intervals=None)
+    return replace(model, record=record, intervals=None, least_beta=beta_for(CLEAR_BEYOND))
 
 
 @click.command(help=__doc__)

@@ -43,6 +43,7 @@ def test_it_tells_fog_from_clear_air(model, view):
     dense, thin, clear = model.predict([fogged(view, 50), fogged(view, 300), view.image])
     assert dense.visibility_m < thin.visibility_m < 1000 < clear.visibility_m
     assert dense.visibility_interval_m is None
+    assert clear.at_cap and not thin.at_cap
 
 
 def test_ten_labelled_frames_adapt_it(model, view, tmp_path):
