@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -104,7 +103,7 @@ def common_levels(datasets: Sequence[Dataset], rows: Sequence[Row], note: Note) 
     assert levels is not None
     if levels.edges is None or any(row["beta"] is None for row in rows):
         raise InputError("the sets differ in their levels, and some samples have no β to cut them anew by")
-    levels = replace(levels, edges=(0.0, *levels.edges[1:-1], math.inf))
+    levels = levels.open_ended()
     for row in rows:
         if datasets[row["parent"]].levels != first.levels:
             row["level"] = int(levels.of(_label_in(levels, row)))

@@ -1,7 +1,7 @@
 """Fog levels, and the link between visibility and β."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, Literal, Self
 
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from ..errors import InputError
 
 DEFAULT_CONTRAST = 0.05
+FHVI_EDGES = (50, 100, 200, 500, 1000)  # metres, between the VISOR-NET paper's six highway levels
 MAX_LEVELS = 1000
 PER_METRE = "per metre"
 
@@ -50,6 +51,11 @@ class Levels:
         assert self.edges is not None
         below = np.searchsorted(self.edges[1:-1], values, side="right")
         return self.count - below if self.quantity == "beta" else below + 1
+
+    def open_ended(self) -> Self:
+        """The same levels with both ends opened, so that they hold any value."""
+        assert self.edges is not None
+        return replace(self, edges=(0.0, *self.edges[1:-1], math.inf))
 
     def bounds(self) -> list[tuple[float, float]] | None:
         """Each level's lowest and highest value of the quantity, from level 1 up."""

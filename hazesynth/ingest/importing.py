@@ -15,7 +15,7 @@ from ..dataset.identity import group_origins
 from ..dataset.image_names import USUAL_NAME, name_by_format
 from ..dataset.inputs import Inputs
 from ..dataset.layout import Row
-from ..dataset.levels import DEFAULT_CONTRAST, PER_METRE, Levels, beta_for
+from ..dataset.levels import DEFAULT_CONTRAST, FHVI_EDGES, PER_METRE, Levels, beta_for
 from ..dataset.reader import Dataset
 from ..dataset.splits import DEFAULT_TEST_FRACTION, is_given, split_samples
 from ..dataset.writer import Sample, write_dataset
@@ -29,7 +29,6 @@ from .options import LabelOptions
 from .photo import Labelled, LeftOut, Photo
 from .times import day_of
 
-FHVI_EDGES = (50, 100, 200, 500, 1000)
 _SPLITS = ("group", *GROUPINGS, "image", "none")
 
 

@@ -12,6 +12,7 @@ from PIL import Image
 
 from .._io.downloads import download_failure
 from .._io.fingerprints import fingerprint
+from .._runtime.quiet import quiet_transformers
 from ..errors import InputError, name_some
 
 
@@ -77,12 +78,9 @@ def _device(name: str | None) -> torch.device:
 @contextmanager
 def _loading(model: str) -> Iterator[None]:
     """Keep `transformers` from printing, and turn its many errors into one."""
-    logging = transformers.utils.logging
-    verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
     try:
-        yield
+        with quiet_transformers():
+            yield
     except (InputError, MemoryError):
         raise
     except Exception as error:
@@ -94,10 +92,6 @@ def _loading(model: str) -> Iterator[None]:
             "give --model a name on huggingface.co, or a folder with config.json, preprocessor_config.json and weights"
         )
         raise InputError(f"{model}: {cause}; {cure}") from error
-    finally:
-        logging.set_verbosity(verbosity)
-        if had_bars:
-            logging.enable_progress_bar()
 
 
 def _first_line(error: Exception) -> str:

@@ -1,7 +1,6 @@
 """A pretrained DINOv2 as a part for backbones: images in, the tokens of chosen blocks out."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -9,6 +8,8 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor, nn
 from torch.nn import functional
+
+from hazesynth._runtime.quiet import quiet_transformers
 
 from ..data.pixels import PixelFormat
 from ..errors import WeightsError
@@ -86,7 +87,7 @@ class Trunk(nn.Module):
 
     def save(self, folder: Path) -> None:
         """In the published layout, since transformers' own names for the weights change between its releases."""
-        with _quietly():
+        with quiet_transformers():
             self.model.save_pretrained(folder)
 
 
@@ -95,7 +96,7 @@ def _read_dinov2(folder: Path) -> Any:
 
     try:
         # Reading must draw nothing from the run's generator, whatever transformers does.
-        with _quietly(), torch.random.fork_rng([]):
+        with quiet_transformers(), torch.random.fork_rng([]):
             loaded: Any = Dinov2Model.from_pretrained(
                 folder, dtype=torch.float32, attn_implementation="sdpa", use_safetensors=True, output_loading_info=True
             )
@@ -107,18 +108,3 @@ def _read_dinov2(folder: Path) -> Any:
     for weight in model.parameters():
         weight.data = weight.data.clone()  # or the file would stay mapped
     return model
-
-
-@contextmanager
-def _quietly() -> Iterator[None]:
-    from transformers.utils import logging
-
-    verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-        if had_bars:
-            logging.enable_progress_bar()

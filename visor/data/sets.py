@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -10,13 +9,13 @@ import numpy as np
 
 from hazesynth._io.files import StrPath
 from hazesynth.dataset.layout import Row
-from hazesynth.dataset.levels import Levels, beta_for
+from hazesynth.dataset.levels import FHVI_EDGES, Levels, beta_for
 from hazesynth.dataset.reader import Dataset, open_dataset
 from hazesynth.errors import InputError
 
 DatasetPaths = StrPath | Sequence[StrPath]
 
-_HIGHWAY_LEVELS = Levels(6, "visibility", (0, 50, 100, 200, 500, 1000, math.inf), "m")
+_HIGHWAY_LEVELS = Levels(len(FHVI_EDGES) + 1, "visibility", (0, *FHVI_EDGES, math.inf), "m")
 _PAST_A_BOUND = {"<": 1.0001, ">": 0.9999}  # factors of β
 
 
@@ -43,8 +42,7 @@ def open_datasets(paths: DatasetPaths) -> list[Dataset]:
 def open_ended_levels(datasets: Sequence[Dataset]) -> Levels:
     """Levels that hold any visibility: those of the first metric set that has some, with both ends opened."""
     levels = next((dataset.levels for dataset in datasets if dataset.levels), _HIGHWAY_LEVELS)
-    assert levels.edges is not None
-    return replace(levels, edges=(0.0, *levels.edges[1:-1], math.inf))
+    return levels.open_ended()
 
 
 def with_levels(rows: Sequence[Row], levels: Levels) -> list[Row]:
