@@ -15,11 +15,10 @@ from .._runtime.parallel import Note, Progress, map_in_order, silent
 from ..errors import InputError, name_some
 from .files import StrPath
 from .jpeg import decode_jpeg
-from .png import decode_own_png
+from .png import MAX_PIXELS, decode_plain_png
 
 JPEG_SUFFIXES = frozenset({".jfif", ".jpe", ".jpeg", ".jpg"})
 IMAGE_SUFFIXES = JPEG_SUFFIXES | {".avif", ".bmp", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
-MAX_PIXELS = 80_000_000
 EXIF_ERRORS = (OSError, SyntaxError, TypeError, ValueError, struct.error)
 _FORMATS = ("PNG", "JPEG", "BMP", "PPM", "TIFF", "WEBP", "AVIF")
 _SYSTEM_FOLDERS = {"@eadir", "@recycle", "#recycle", "#snapshot", "$recycle.bin", "__macosx"}
@@ -143,8 +142,7 @@ def decode_image(data: bytes, name: object = "image", *, strict: bool = False) -
 
     `strict` also refuses a file that gives pixels, but wrong ones, such as half a JPEG.
     """
-    pixels = decode_own_png(data, MAX_PIXELS)
-    if pixels is not None and pixels.ndim == 3:
+    if (pixels := decode_plain_png(data, np.uint8)) is not None:
         return pixels
     with opened_image(data, name) as image:
         pixels = decode_jpeg(data) if strict and _is_plain_jpeg(image) else None

@@ -1,22 +1,27 @@
-"""Fast lossless PNG: every row Up-filtered, then deflated. Any PNG reader opens the result.
+"""Quick ways into and out of the usual PNGs of photos and depth, which are most of the cost of a frame.
 
 ISA-L is the fastest at deflating, and libdeflate at inflating.
 """
 
 import struct
+from collections.abc import Iterator
 
 import deflate
 import numpy as np
 from isal import isal_zlib
 
+MAX_PIXELS = 80_000_000  # of a picture in any format
 _SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_START = _SIGNATURE + b"\0\0\0\rIHDR"
 _HEADER = struct.Struct(">IIBBBBB")
 _GREY, _RGB = 0, 2
-_LAYOUTS = {(8, _GREY): 1, (16, _GREY): 2, (8, _RGB): 3}  # bytes a pixel
+# Bits, colour type and bytes a pixel.
+_LAYOUTS: dict[type, tuple[int, int, int]] = {np.uint8: (8, _RGB, 3), np.uint16: (16, _GREY, 2)}
+_TEXT_CHUNKS = (b"tEXt", b"zTXt", b"iTXt")
 
 
 def encode_png(pixels: np.ndarray) -> bytes:
-    """The PNG file for RGB uint8 (H×W×3), or for grey uint8 or uint16 (H×W)."""
+    """The PNG file for RGB uint8 (H×W×3), or for grey uint8 or uint16 (H×W). Every row is Up-filtered."""
     from .png_rows import subtract_row_above
 
     height, width = pixels.shape[:2]
@@ -27,32 +32,46 @@ def encode_png(pixels: np.ndarray) -> bytes:
     return b"".join([_SIGNATURE, *_chunk(b"IHDR", header), *_chunk(b"IDAT", deflated), *_chunk(b"IEND", b"")])
 
 
-def decode_own_png(data: bytes, max_pixels: int) -> np.ndarray | None:
-    """The pixels of a sound PNG laid out as `encode_png` does it, or None for any other bytes."""
-    if data[:8] != _SIGNATURE or data[37:41] != b"IDAT" or int.from_bytes(data[33:37]) != len(data) - 57:
+def png_chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
+    """Each chunk's type, and all of it from its length to its checksum."""
+    start = 8
+    while start < len(data):
+        end = start + 12 + int.from_bytes(data[start : start + 4])
+        yield data[start + 4 : start + 8], memoryview(data)[start:end]
+        start = end
+
+
+def may_turn(kind: bytes, chunk: memoryview) -> bool:
+    """Whether a chunk may hold an EXIF orientation."""
+    return kind == b"eXIf" or (kind in _TEXT_CHUNKS and bytes(chunk[8:11]) in (b"Raw", b"XML", b"exi"))
+
+
+def decode_plain_png(data: bytes, dtype: type) -> np.ndarray | None:
+    """The pixels of a sound PNG of RGB uint8 or grey uint16, as `dtype` asks. None leaves other bytes to Pillow."""
+    if not data.startswith(_START) or len(data) < len(_START) + _HEADER.size:
         return None
-    header = data[16:29]
-    width, height, bits, colour, *methods = _HEADER.unpack(header)
-    size = _LAYOUTS.get((bits, colour))
-    sound = data[8:33] == b"".join(_chunk(b"IHDR", header))
-    if not sound or size is None or any(methods) or not 0 < width * height <= max_pixels:
+    width, height, bits, colour, *methods = _HEADER.unpack_from(data, len(_START))
+    *layout, size = _LAYOUTS[dtype]
+    if [bits, colour] != layout or any(methods) or not 0 < width * height <= MAX_PIXELS:
         return None
+    parts = []
+    for kind, chunk in png_chunks(data):
+        if kind == b"IDAT":  # which the stream's own checksum covers
+            parts.append(chunk[8:-4])
+        elif may_turn(kind, chunk) or isal_zlib.crc32(chunk[4:-4]) != int.from_bytes(chunk[-4:]):
+            return None
     expected = height * (1 + width * size)
+    deflated = parts[0] if len(parts) == 1 else b"".join(parts)
     try:
-        inflated = deflate.zlib_decompress(memoryview(data)[41:-16], expected)
+        rows = np.frombuffer(deflate.zlib_decompress(deflated, expected), np.uint8)
     except deflate.DeflateError:
         return None
-    if len(inflated) != expected:
-        return None
-    from .png_rows import UP_FILTER, add_row_above
+    from .png_rows import LAST_FILTER, unfilter
 
-    rows = np.frombuffer(inflated, np.uint8).reshape(height, -1)
-    if (rows[:, 0] != UP_FILTER).any():
+    if rows.size != expected or rows[:: expected // height].max() > LAST_FILTER:
         return None
-    pixels = add_row_above(rows)
-    if bits == 16:
-        return pixels.view(">u2").astype(np.uint16)
-    return pixels.reshape(height, width, 3) if colour == _RGB else pixels
+    pixels = unfilter(rows.reshape(height, -1), size)
+    return pixels.reshape(height, width, 3) if dtype is np.uint8 else pixels.view(">u2").astype(np.uint16)
 
 
 def _chunk(kind: bytes, body: bytes) -> list[bytes]:

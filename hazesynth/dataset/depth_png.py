@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from .._io.images import MAX_PIXELS
-from .._io.png import decode_own_png, encode_png
+from .._io.png import decode_plain_png, encode_png
 from ..errors import DatasetError
 from .layout import Row
 
@@ -25,8 +24,8 @@ def encode_depth(depth: np.ndarray) -> tuple[bytes, Row]:
 
 
 def decode_depth(data: bytes, row: Row, name: object) -> np.ndarray:
-    codes = decode_own_png(data, MAX_PIXELS)
-    if codes is None or codes.dtype != np.uint16 or row.get("depth_step") is None:
+    codes = decode_plain_png(data, np.uint16)
+    if codes is None or row.get("depth_step") is None:
         raise DatasetError(f"{name}: not a depth map that hazesynth wrote")
     depth = np.multiply(codes, np.float32(row["depth_step"]), dtype=np.float32)
     if row.get("has_sky"):

@@ -13,8 +13,7 @@ import simplejpeg
 from PIL import ExifTags, Image, JpegImagePlugin
 
 from .._io.images import EXIF_ERRORS, opened_image
-from .._io.png import encode_png
-from ..sources.png_files import may_turn, png_chunks
+from .._io.png import encode_png, may_turn, png_chunks
 
 # By EXIF orientation, from upright pixels to stored ones: the quarter turns anticlockwise, then whether to mirror.
 _AS_STORED = {2: (0, True), 3: (2, False), 4: (2, True), 5: (3, True), 6: (1, False), 7: (1, True), 8: (3, False)}

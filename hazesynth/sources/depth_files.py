@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from .._io.images import MAX_PIXELS, opened_image
+from .._io.png import decode_plain_png
 from ..errors import InputError
 from .array_files import ARCHIVE_SUFFIXES, read_depth_array
 from .fdd import read_fdd
-from .png_files import decode_plain_png
 
 ARRAY_SUFFIXES = (".npy", ".pfm", ".fdd", ".fdd.gz", *ARCHIVE_SUFFIXES)
 TIFF_SUFFIXES = (".tif", ".tiff")

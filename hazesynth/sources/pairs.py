@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from .._io.images import IMAGE_SUFFIXES, decode_image
+from .._io.images import IMAGE_SUFFIXES, read_image
 from ..dataset.identity import content_id
 from ..dataset.layout import digest
 from ..errors import InputError
@@ -18,7 +18,6 @@ from .depth_files import TIFF_SUFFIXES, read_depth_file
 from .encoding import NOT_METRIC, DepthEncoding
 from .grouping import View, arrange, views_of
 from .holes import fill_depth
-from .png_files import decode_plain_png
 from .speckle import find_speckle
 from .upsampling import same_view
 
@@ -96,9 +95,7 @@ class PairedSource(Source):
 def read_frame_image(path: Path) -> np.ndarray:
     if path.suffix.lower() in ARCHIVE_SUFFIXES:
         return read_image_array(path)
-    data = path.read_bytes()
-    pixels = decode_plain_png(data, np.uint8)
-    return decode_image(data, path, strict=True) if pixels is None else pixels
+    return read_image(path)
 
 
 def decode_pair(pair: Pair, stored: np.ndarray, encoding: DepthEncoding) -> np.ndarray:

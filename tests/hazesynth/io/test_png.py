@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from hazesynth.sources.png_files import decode_plain_png
+from hazesynth._io.png import decode_plain_png
 
 FILTERS = [getattr(cv2, f"IMWRITE_PNG_FILTER_{name}") for name in ("NONE", "SUB", "UP", "AVG", "PAETH")]
 
@@ -20,12 +20,12 @@ def test_every_filter_gives_the_pixels_back(method, size):
         assert np.array_equal(decode_plain_png(data, pixels.dtype.type), pixels)
 
 
-def test_damaged_turned_and_other_files_are_left_to_pillow(street):
+def test_damaged_turned_and_other_files_are_left_to_pillow():
     def saved(picture, **options):
         picture.save(file := io.BytesIO(), "PNG", **options)
         return file.getvalue()
 
-    picture, exif = Image.fromarray(street.image), Image.Exif()
+    picture, exif = Image.fromarray(np.random.default_rng(0).integers(0, 256, (20, 30, 3), np.uint8)), Image.Exif()
     exif[274] = 6
     sound = saved(picture)
     damaged = [sound[:length] for length in (0, 20, 33, 500)]
