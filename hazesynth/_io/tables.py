@@ -37,8 +37,8 @@ class Sheet(NamedTuple):
 def write_csv(file: TextIO, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
     """CSV in which text that a spreadsheet would run as a formula starts with an apostrophe."""
     writer = csv.writer(file)
-    writer.writerow(map(_guarded, columns))
-    writer.writerows([_guarded(row.get(column)) for column in columns] for row in rows)
+    writer.writerow(_guarded(columns))
+    writer.writerows(_guarded(map(row.get, columns)) for row in rows)
 
 
 def csv_text(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
@@ -51,8 +51,8 @@ def unguarded(cell: str) -> str:
     return cell.removeprefix("'")
 
 
-def _guarded(value: Any) -> Any:
-    return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value
+def _guarded(cells: Iterable[Any]) -> list[Any]:
+    return [f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell for cell in cells]
 
 
 def words_in(text: str) -> list[str]:
@@ -104,6 +104,8 @@ def split_table(text: str, name: object, separators: str = ";\t|,") -> Sheet:
         return [line for line in lines if any(line.cells)]
 
     def agreement(separator: str) -> float:
+        if separator not in sample:
+            return 0
         widths = Counter(len(line.cells) for line in split(sample, separator) if len(line.cells) > 1)
         return max(widths.values(), default=0) / (3 if separator == " " else 1)
 

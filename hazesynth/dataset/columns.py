@@ -4,6 +4,7 @@ import csv
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -43,15 +44,7 @@ _LARGEST_EXACT_FLOAT = 2**53
 
 def column_kinds(rows: Iterable[Row]) -> dict[str, str]:
     """The narrowest of "int", "float" and "text" for each standard column, and each other one that has a value."""
-    types: dict[str, set[type]] = defaultdict(set)
-    for row in rows:
-        for name, value in row.items():
-            if value is not None:
-                types[name].add(type(value))
-    kinds = dict(COLUMNS)
-    for name, found in types.items():
-        kinds.setdefault(name, "int" if found == {int} else "float" if found <= {int, float} else "text")
-    return kinds
+    return _kinds(_types_found(rows))
 
 
 def make_uniform(rows: Sequence[Row]) -> None:
@@ -59,19 +52,41 @@ def make_uniform(rows: Sequence[Row]) -> None:
 
     NaN and empty text become None, flags 0 or 1, and each column takes one type.
     """
-    too_long_for_floats = set()
+    longest, too_long_for_floats = csv.field_size_limit(), set()
     for row in rows:
         for name, value in row.items():
-            if value is not None and type(value) is not int:
+            kind = type(value)
+            if value is None or (kind is str and 0 < len(value) < longest) or (kind is float and math.isfinite(value)):
+                continue
+            if kind is not int:
                 row[name] = value = _plain(name, value)
             if type(value) is int and abs(value) > _LARGEST_EXACT_FLOAT:
                 too_long_for_floats.add(name)
-    types = {name: _TYPES[kind] for name, kind in column_kinds(rows).items()}
-    types |= {name: str for name in too_long_for_floats if types[name] is float}
-    for row in rows:
-        for name, value in row.items():
-            if value is not None and type(value) is not types[name]:
-                row[name] = types[name](value)
+    found = _types_found(rows)
+    for name, kind_name in _kinds(found).items():
+        wanted = str if kind_name == "float" and name in too_long_for_floats else _TYPES[kind_name]
+        if found[name] - {wanted}:
+            for row in rows:
+                if row.get(name) is not None:
+                    row[name] = wanted(row[name])
+
+
+def _types_found(rows: Iterable[Row]) -> dict[str, set[type]]:
+    """No other core can help with this, so only the few patterns of names and types are looked at cell by cell."""
+    patterns = dict.fromkeys((tuple(row), tuple(map(type, row.values()))) for row in rows)
+    found: dict[str, set[type]] = defaultdict(set)
+    for names, types in patterns:
+        for name, kind in zip(names, types, strict=True):
+            if kind is not NoneType:
+                found[name].add(kind)
+    return found
+
+
+def _kinds(found: dict[str, set[type]]) -> dict[str, str]:
+    kinds = dict(COLUMNS)
+    for name, types in found.items():
+        kinds.setdefault(name, "int" if types == {int} else "float" if types <= {int, float} else "text")
+    return kinds
 
 
 def _plain(name: str, value: Any) -> int | float | str | None:

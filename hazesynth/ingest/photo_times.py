@@ -11,6 +11,7 @@ from PIL import ExifTags
 
 from .._io.files import StrPath
 from .._io.images import EXIF_ERRORS, opened_image
+from .._runtime.parallel import map_in_order
 from ..errors import InputError
 from .times import Moment, day_of, parse_times
 
@@ -24,6 +25,7 @@ _IN_NAME = re.compile(
     rf"(?<!\d)(?P<date>{_DATE})(?:(?P<between>[-_ T./]{{0,3}}| at )(?P<clock>{_CLOCK})(?:(?<=\d{{6}})\d{{3}})?)?(?!\d)"
     r"|(?<![^\W_])(?P<epoch>1[2-9]\d{8})(?:\d{3}){0,3}(?![^\W_])"
 )
+_BATCH = 64
 _DATED_FOLDERS = 4  # as in 2020/02/01/08/00.jpg
 
 
@@ -51,7 +53,10 @@ def photo_times(paths: Sequence[Path], order: str | None = None, root: Path | No
     for matches in alike.values():
         with suppress(InputError):  # an open order of day and month is no time
             named.update(zip(matches, _read_alike(list(matches.values()), order), strict=True))
-    return [moment if isinstance(moment := named.get(path), datetime) else _exif_time(path) or moment for path in paths]
+    untimed = [path for path in paths if not isinstance(named.get(path), datetime)]
+    for path, moment in zip(untimed, map_in_order(_exif_time, untimed, batch=_BATCH, forkable=True), strict=True):
+        named[path] = moment or named.get(path)
+    return [named[path] for path in paths]
 
 
 def name_has_time(name: str) -> bool:
