@@ -28,15 +28,17 @@ def export_dataset(
     """Write a folder for each split under `out`, and return the format used.
 
     "dehaze" gives hazy/FRAME_KEY.png, clear/FRAME.png and transmission/FRAME_KEY.png, and is the default for a
-    set that stores its truth. "imagefolder" gives the images with a metadata.jsonl, for Hugging Face `datasets`.
+    set with clear images and depth. "imagefolder" gives the images with a metadata.jsonl, for Hugging Face `datasets`.
     `out` must be new or empty. `workers` and `progress` are those of `audit_dataset`.
     """
     dataset, out = open_dataset(path), Path(out)
-    format = format or ("dehaze" if dataset.has_clear else "imagefolder")
+    format = format or ("dehaze" if dataset.has_clear and dataset.has_depth else "imagefolder")
     if format not in _FOLDERS:
         raise InputError(f"the format must be {' or '.join(_FOLDERS)}, not {format!r}")
-    if format == "dehaze" and not (dataset.has_clear and dataset.has_depth):
+    if format == "dehaze" and not dataset.has_clear:
         raise InputError(f"{dataset.path}: stores no clear images; build it with --truth, or use --format imagefolder")
+    if format == "dehaze" and not dataset.has_depth:
+        raise InputError(f"{dataset.path}: has images without depth, so no transmission; use --format imagefolder")
     refuse_occupied(out)
     # The export appears whole, by one rename, or not at all.
     target = out.resolve()

@@ -1,6 +1,5 @@
 """Several sets' rows as one table: one scale of levels, one numbering of frames, and what the rows have in common."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -11,7 +10,7 @@ from .._runtime.parallel import Note
 from ..dataset.columns import make_uniform
 from ..dataset.identity import identity_columns, is_photo
 from ..dataset.layout import Row, digest
-from ..dataset.levels import Levels, beta_for
+from ..dataset.levels import Levels
 from ..dataset.reader import Dataset
 from ..dataset.timeline import is_block, numbered
 from ..errors import InputError
@@ -104,20 +103,11 @@ def common_levels(datasets: Sequence[Dataset], rows: Sequence[Row], note: Note) 
     if levels.edges is None or any(row["beta"] is None for row in rows):
         raise InputError("the sets differ in their levels, and some samples have no β to cut them anew by")
     levels = levels.open_ended()
-    for row in rows:
-        if datasets[row["parent"]].levels != first.levels:
-            row["level"] = int(levels.of(_label_in(levels, row)))
+    others = [row for row in rows if datasets[row["parent"]].levels != first.levels]
+    for row, level in zip(others, levels.of_rows(others), strict=True):
+        row["level"] = level
     note(f"The sets differ in their levels, so all take those of {first.path}.")
     return levels
-
-
-def _label_in(levels: Levels, row: Row) -> float:
-    """A row's label in the levels' own quantity; for a bound, just on its true side."""
-    in_beta = levels.quantity == "beta"
-    value = row["beta"] if in_beta else row.get("visibility") or beta_for(row["beta"], levels.contrast)
-    if not row.get("bound"):
-        return float(value)
-    return math.nextafter(value, math.inf if (row["bound"] == "<") == in_beta else 0)
 
 
 def linked(tokens: Iterable[Iterable[Any]]) -> np.ndarray:

@@ -9,6 +9,8 @@ import numpy as np
 
 from .._io.files import StrPath
 from .._runtime.parallel import Note, Progress, Workers, silent
+from ..dataset.identity import is_photo
+from ..dataset.image_names import USUAL_NAME, name_by_format
 from ..dataset.layout import SPLITS, Row
 from ..dataset.parts import Sample, Truth
 from ..dataset.reader import Dataset, open_dataset
@@ -89,13 +91,14 @@ def subset_dataset(
         "depth": depths.pop() if len(depths) == 1 else None,
     }
     rows = [row for _, row in items]
-    copy = _Copier(datasets, truth)
+    names = {name_by_format(row["name"]) if is_photo(row) else USUAL_NAME for row in rows}
+    copy = _Copier(datasets, truth, image_name=names.pop() if len(names) == 1 else USUAL_NAME)
     return write_dataset(Path(out), description, rows, copy, truth=truth, workers=workers, progress=progress)
 
 
 class _Copier:
-    def __init__(self, parents: list[Dataset], truth: bool) -> None:
-        self._parents, self._truth = parents, truth
+    def __init__(self, parents: list[Dataset], truth: bool, image_name: str) -> None:
+        self._parents, self._truth, self._image_name = parents, truth, image_name
         self._rows = [{row["key"]: row for row in parent.samples} for parent in parents]
 
     def __call__(self, rows: list[Row]) -> Iterator[Sample | Truth]:
@@ -104,7 +107,8 @@ class _Copier:
             if self._truth and row is rows[0]:
                 names = ["clear.png", "depth.png"] if parent.manifest["depth"] == "frame" else ["clear.png"]
                 yield Truth({name: parent.truth_file(original, name) for name in names})
-            yield Sample(row, parent.sample_files(original))
+            files = parent.sample_files(original).items()
+            yield Sample(row, {self._image_name if name.startswith("hazy.") else name: data for name, data in files})
 
 
 def _without_findings(items: list[Item], workers: Workers, progress: Progress, note: Note) -> list[Item]:

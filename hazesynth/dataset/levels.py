@@ -1,6 +1,7 @@
 """Fog levels, and the link between visibility and β."""
 
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, Literal, Self
@@ -14,6 +15,7 @@ DEFAULT_CONTRAST = 0.05
 FHVI_EDGES = (50, 100, 200, 500, 1000)  # metres, between the VISOR-NET paper's six highway levels
 MAX_LEVELS = 1000
 PER_METRE = "per metre"
+_PAST_A_BOUND = {"<": 1.0001, ">": 0.9999}  # factors of β
 
 
 def beta_for(visibility: float, contrast: float = DEFAULT_CONTRAST) -> float:
@@ -51,6 +53,13 @@ class Levels:
         assert self.edges is not None
         below = np.searchsorted(self.edges[1:-1], values, side="right")
         return self.count - below if self.quantity == "beta" else below + 1
+
+    def of_rows(self, rows: Sequence[Mapping[str, Any]]) -> list[int]:
+        """The level of each sample's β per metre; for a bound, the level on its true side."""
+        betas = np.array([row["beta"] * _PAST_A_BOUND.get(row.get("bound") or "", 1) for row in rows])
+        # Rounding keeps a reading such as 1000 m on its edge after the trip through β.
+        values = betas if self.quantity == "beta" else np.round([beta_for(beta, self.contrast) for beta in betas], 6)
+        return self.of(values).tolist()
 
     def open_ended(self) -> Self:
         """The same levels with both ends opened, so that they hold any value."""

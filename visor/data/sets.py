@@ -5,18 +5,15 @@ from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
-import numpy as np
-
 from hazesynth._io.files import StrPath
 from hazesynth.dataset.layout import Row
-from hazesynth.dataset.levels import FHVI_EDGES, Levels, beta_for
+from hazesynth.dataset.levels import FHVI_EDGES, Levels
 from hazesynth.dataset.reader import Dataset, open_dataset
 from hazesynth.errors import InputError
 
 DatasetPaths = StrPath | Sequence[StrPath]
 
 _HIGHWAY_LEVELS = Levels(len(FHVI_EDGES) + 1, "visibility", (0, *FHVI_EDGES, math.inf), "m")
-_PAST_A_BOUND = {"<": 1.0001, ">": 0.9999}  # factors of β
 
 
 def listed(paths: DatasetPaths) -> list[Path]:
@@ -47,7 +44,4 @@ def open_ended_levels(datasets: Sequence[Dataset]) -> Levels:
 
 def with_levels(rows: Sequence[Row], levels: Levels) -> list[Row]:
     """Copies of metric rows, with their β cut into other levels."""
-    betas = np.array([row["beta"] * _PAST_A_BOUND.get(row.get("bound") or "", 1) for row in rows])
-    # Rounding keeps a reading such as 1000 m on its edge after the trip through β.
-    values = betas if levels.quantity == "beta" else np.round(beta_for(1, levels.contrast) / betas, 6)
-    return [row | {"level": level} for row, level in zip(rows, levels.of(values).tolist(), strict=True)]
+    return [row | {"level": level} for row, level in zip(rows, levels.of_rows(rows), strict=True)]

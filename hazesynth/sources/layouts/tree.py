@@ -88,9 +88,10 @@ class Tree:
 
         others = Counter(path.suffix.lower() or path.name for path in self.names.keys() - {*images, *depths})
         rest = ", ".join(f"{count} {suffix}" for suffix, count in sorted(others.most_common(5)))
+        estimate = ". If there is no depth, `hazesynth depth` estimates it; the recipe outdoor-clear needs none"
         return InputError(
             f"{self.folder}: no image has a depth file of its name. Images: {some(images)}. "
             f"Depth files: {some(depths)}. {f'Other files: {rest}. ' if rest else ''}"
             "Lay them out as rgb/NAME.jpg and depth/NAME.png, or give --depth-folder, "
-            "or --image-pattern and --depth-pattern"
+            f"or --image-pattern and --depth-pattern{estimate if images and not depths else ''}"
         )

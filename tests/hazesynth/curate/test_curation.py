@@ -146,6 +146,14 @@ def test_export_for_dehazing(small_indf, tmp_path):
         export_dataset(small_indf.path, tmp_path / "out")
 
 
+def test_clear_photos_export_without_transmission(tmp_path):
+    settings = {"frames": 2, "per_frame": 1, "truth": True, "camera.crop": 0}
+    clear = make_dataset("builtin:roads", "outdoor-clear", tmp_path / "set", settings=settings)
+    with pytest.raises(InputError, match="without depth"):
+        export_dataset(clear.path, tmp_path / "out", format="dehaze")
+    assert export_dataset(clear.path, tmp_path / "out") == "imagefolder"
+
+
 def test_export_as_an_image_folder(by_room, tmp_path):
     with pytest.raises(InputError, match="--truth"):
         export_dataset(by_room.path, tmp_path, format="dehaze")

@@ -2,6 +2,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from hazesynth import audit_dataset, import_photos, make_dataset, open_dataset, subset_dataset
 from hazesynth.dataset.identity import find_overlap, identities
@@ -85,6 +86,19 @@ def test_real_and_synthetic_metric_sets_merge(build, tmp_path, write_frames):
     real = import_photos(photos, tmp_path / "real", edges=[100, 200])
     merged = subset_dataset([real.path, build("made", flat(4)).path], tmp_path / "both")
     assert {(row["visibility"], row["level"]) for row in merged.samples} == {(50, 1), (60, 1), (100, 2), (300, 3)}
+
+
+def test_jpegs_merged_with_renders_share_one_name_and_keep_their_bytes(build, tmp_path):
+    for metres in 60, 300:
+        (tmp_path / f"photos/{metres}m").mkdir(parents=True)
+        Image.new("RGB", (32, 24), (metres // 2,) * 3).save(tmp_path / f"photos/{metres}m/a.jpg")
+    real = import_photos(tmp_path / "photos", tmp_path / "real", split="none")
+    merged = subset_dataset([real.path, build("made", flat(4)).path], tmp_path / "both")
+    assert {name for row in merged.samples for name in merged.sample_files(row)} == {"hazy.png"}
+    for row in (row for row in merged.samples if row["parent"] == 0):
+        assert merged.image_file(row) == ("hazy.jpg", (tmp_path / "photos" / row["name"]).read_bytes())
+    alone = subset_dataset(merged.path, tmp_path / "alone", where="name=*.jpg")
+    assert [list(alone.sample_files(row)) for row in alone.samples] == [["hazy.jpg"]] * 2
 
 
 def test_a_later_batch_from_the_same_cameras_is_known_by_its_pixels(tmp_path, write_frames):
