@@ -13,6 +13,9 @@ from .config import Settings
 from .registry import BACKBONES, METHODS
 from .runs.tensor_files import Tensors
 
+# With more, a transformer's activations leave the processor's cache, and each image takes a third longer.
+_CPU_PIXELS_A_PASS = 300_000
+
 
 class Network(nn.Module):
     def __init__(self, settings: Settings, level_count: int, pretrained: Path | None = None) -> None:
@@ -59,7 +62,11 @@ class Network(nn.Module):
     @torch.no_grad()
     def encode(self, images: Tensor) -> Tensor:
         """The inputs for shrunk images: what the backbone's frozen part gives, or the images if it has none."""
-        return self.eval().backbone.frozen_part(images.to(self.device))
+        frozen_part, images = self.eval().backbone.frozen_part, images.to(self.device)
+        if images.is_cpu and self.backbone.frozen_identity:
+            count = max(_CPU_PIXELS_A_PASS // images.shape[1:3].numel(), 1)
+            return torch.cat([frozen_part(part) for part in images.split(count)])
+        return frozen_part(images)
 
     def forward(self, inputs: Tensor, precision: torch.dtype = torch.float32) -> tuple[Tensor, Features]:
         """The head's outputs, and the backbone's features."""
