@@ -19,13 +19,16 @@ def run(inputs):
         seconds, *held = json.loads(report.read_text())
         return seconds, *(part / seconds for part in held)
 
-    (photos, labels, _), (hazy, clear), indf = inputs.webcam, inputs.hazy_and_clear, inputs.indf
-    pairs, images = [inputs.pairs["png"], "--depth-unit", "mm"], inputs.count(4934, 45)
+    (photos, labels, _), indf, times = inputs.webcam, inputs.indf, inputs.count(8, 1)
+    hazy, clear = (inputs.repeated(folder, times) for folder in inputs.hazy_and_clear)
+    pairs, frames = [inputs.repeated(inputs.pairs["png"], times), "--depth-unit", "mm"], times * inputs.pair_count
+    images = inputs.count(4934, 45)
     counts, folder = ["--frames", inputs.count(1000, 10), "--images", images], f"{len(list(hazy.iterdir()))} images"
+    dcpdn = ["--recipe", "dcpdn", "--per-frame", 4, "--split", "none"]
     jobs = {
         f"`make-indf`, {images:,} images": ["make-indf", "--nyu", inputs.nyu, *counts, *out],
-        f"`make`, {8 * inputs.pair_count:,} images": ["make", *pairs, "--recipe", "dcpdn", *out],
-        f"`fog`, {inputs.pair_count} frames": ["fog", *pairs, "--visibility", "10,20,40", *out],
+        f"`make`, {4 * frames:,} images": ["make", *pairs, *dcpdn, *out],
+        f"`fog`, {frames:,} frames": ["fog", *pairs, "--visibility", "10,20,40", *out],
         f"`import`, {inputs.photo_count:,} photos": ["import", photos, "--labels", labels, *out],
         f"`export`, {len(indf)} images": ["export", indf.path, *out],
         f"`dehaze`, {folder}": ["dehaze", hazy, *out],

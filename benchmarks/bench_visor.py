@@ -67,6 +67,13 @@ def run(inputs):
     photos, count = inputs.folder("to-predict"), inputs.count(300, 4)
     for path in sorted(inputs.webcam[0].iterdir())[:count]:
         (photos / path.name).hardlink_to(path)
-    ours = ["visor", "predict", "builtin:outdoor", photos, "--csv", out / "estimates.csv", "--device=cpu"]
-    costs = time_commands(inputs, ours, script("plain_transformers.py", photos))
-    yield Comparison(f"`visor predict builtin:outdoor`, {count} JPEGs", *costs, "a plain `transformers` loop")
+    few = hazesynth.subset_dataset(indf.path, inputs.scratch / "few", where="key<0000100").path
+    visor.train(
+        few, standard := inputs.scratch / "standard", visor.preset("standard", epochs=1, device="cpu"), device="cpu"
+    )
+    options = [photos, "--csv", out / "estimates.csv", "--device=cpu"]
+    runs = {"by a `standard` run": standard, "by `builtin:outdoor`": "builtin:outdoor"}
+    ours = (["visor", "predict", run, *options] for run in runs.values())
+    *costs, plain = time_commands(inputs, *ours, script("plain_transformers.py", photos))
+    for name, cost in zip(runs, costs, strict=True):
+        yield Comparison(f"`visor predict`, {count} JPEGs, {name}", cost, plain, "a plain `transformers` loop")

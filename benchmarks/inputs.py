@@ -45,6 +45,15 @@ class Inputs:
         (self.scratch / name).mkdir(parents=True)
         return self.scratch / name
 
+    def repeated(self, folder, times):
+        """A long job's input: the folder's tree, with each file there under several names."""
+        copy = self.scratch / f"{folder.name}-{times}"
+        for path in () if copy.exists() else filter(Path.is_file, folder.rglob("*")):
+            (parent := copy / path.parent.relative_to(folder)).mkdir(parents=True, exist_ok=True)
+            for number in range(times):
+                (parent / f"{number:02}{path.name}").hardlink_to(path)
+        return copy
+
     @cached_property
     def indf(self):
         """A fifth of INDF, with its truth."""
