@@ -7,6 +7,7 @@ over resamples of the training rows; all but the first line of a table are diffe
 """
 
 from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
 
 import click
@@ -14,13 +15,14 @@ import numpy as np
 import pandas as pd
 import torch
 from outdoor_real import FOG, encoded, features_of, ranking, real_photos
-from outdoor_sets import LEFT_OUT, PARTS, make_part, views_of
+from outdoor_sets import PARTS, Views, make_part
 from torch import Tensor
 
 import visor
 from hazesynth import beta_for
 from hazesynth._io.images import decode_image
-from hazesynth._runtime.parallel import silent
+from hazesynth._runtime.parallel import map_in_order, silent
+from hazesynth.dataset.layout import Row
 from hazesynth.recipes.loading import load_recipe
 from hazesynth.recipes.render import Renderer
 from visor.data.sets import open_datasets
@@ -28,14 +30,15 @@ from visor.data.training_set import TrainingSet
 from visor.methods.ordinal import OrdinalHead
 from visor.methods.thresholds import Readings
 
-SETS = PARTS | LEFT_OUT
-OTHER_SETS = {
-    "no clear photos": PARTS.keys() - {"photos", "photo-tops"},
-    "no tops of photos": PARTS.keys() - {"photo-tops"},
-    "no streets": PARTS.keys() - {"streets"},
-    "no city": PARTS.keys() - {"city"},
-    "with landscapes": {*PARTS, "landscapes"},
-    "with dull photos": {*PARTS, "dull-photos", "dull-streets"},
+WITHOUT_SETS = {
+    "skies": ["skies"],
+    "clear photos": ["photos", "photo-tops"],
+    "woods": ["woods", "woods-behind-foreground"],
+    "foregrounds": ["city-behind-foreground", "woods-behind-foreground"],
+    "hills": ["foggy-hills", "low-cloud"],
+    "night": ["city-by-night"],
+    "streets": ["streets"],
+    "city": ["city", "city-behind-foreground", "city-by-night"],
 }
 WITHOUT_PARTS = {
     "sky": ["sky_distance"],
@@ -45,7 +48,6 @@ WITHOUT_PARTS = {
     "dusk": ["dusk"],  # and so lamps
     "captions": ["caption"],
 }
-RERENDERED = ("city", "streets")
 RESAMPLES, SHARE = 5, 0.7
 
 
@@ -55,12 +57,10 @@ class Trials:
     def __init__(self, data: Path, work: Path) -> None:
         model = visor.load(work / "run", device="cpu")
         self.data, self.network, self.settings = data, model.network, model.record.settings
-        self.training = TrainingSet(
-            open_datasets([make_part(SETS[name], data, work / name) for name in SETS]), self.settings
-        )
+        self.training = TrainingSet(open_datasets([make_part(name, data, work) for name in PARTS]), self.settings)
         self.training.load(self.network, silent)
         self.features = torch.cat(list(self.training.inputs(self.training.training)))
-        self.spans = dict(zip(SETS, self.training.spans, strict=True))
+        self.spans = dict(zip(PARTS, self.training.spans, strict=True))
         sets = real_photos(data).query("not held_back").groupby("set", sort=False)
         self.real = {name: (photos, encoded(self.network, photos.file)[1]) for name, photos in sets}
 
@@ -83,23 +83,24 @@ class Trials:
             metres = beta_for(1) * head(features)[:, 0].exp().numpy()
             if name != "harbour":  # which has next to no fog
                 line[f"{name} AUC"] = 100 * ranking(photos, metres)["AUC"]
-            if name == "web":
-                line["web found"] = 100 * (metres[photos.fog] < FOG).mean()
+                line[f"{name} found"] = 100 * (metres[photos.fog] < FOG).mean()
             line[f"{name} false"] = 100 * (metres[photos.clear] < FOG).mean()
         return line
 
     def rerendered(self, rows: list[int], columns: list[str]) -> Tensor:
         """The rows' features with these parts off, and every other draw as it was."""
-        features, recipe = self.features[rows], load_recipe("outdoor")
-        for name in RERENDERED:
-            render = Renderer(views_of(PARTS[name], self.data), recipe)
-            changed = [
-                row for row in rows if row in self.spans[name] and any(map(self.training.rows[row].get, columns))
-            ]
-            samples = (next(render([self.training.rows[row] | dict.fromkeys(columns, 0)])) for row in changed)
-            images = [self.network.backbone.pixels.shrink(decode_image(s.files["hazy.png"], name)) for s in samples]
-            features[np.isin(rows, changed)] = features_of(self.network, torch.from_numpy(np.stack(images)))
+        features, planned = self.features[rows], self.training.rows
+        for name, part in PARTS.items():
+            changed = [row for row in rows if row in self.spans[name] and any(map(planned[row].get, columns))]
+            if changed:
+                render = Renderer(Views(name, self.data), load_recipe(part.recipe).updated(part.settings))
+                without = [planned[row] | dict.fromkeys(columns, 0) for row in changed]
+                images = np.stack(list(map_in_order(partial(self._image, render), without)))
+                features[np.isin(rows, changed)] = features_of(self.network, torch.from_numpy(images))
         return features
+
+    def _image(self, render: Renderer, row: Row) -> np.ndarray:
+        return self.network.backbone.pixels.shrink(decode_image(next(render([row])).files["hazy.png"]))
 
 
 def show(whole: pd.DataFrame, others: dict[str, pd.DataFrame]) -> None:
@@ -109,16 +110,16 @@ def show(whole: pd.DataFrame, others: dict[str, pd.DataFrame]) -> None:
 
 
 def ablate_sets(trials: Trials) -> None:
-    def scores(names: Collection[str]) -> pd.DataFrame:
-        return trials.scores([row for name, span in trials.spans.items() if name in names for row in span])
+    def without(names: Collection[str]) -> pd.DataFrame:
+        return trials.scores([row for name, span in trials.spans.items() if name not in names for row in span])
 
-    show(scores(PARTS), {label: scores(names) for label, names in OTHER_SETS.items()})
+    show(without(()), {f"no {label}": without(names) for label, names in WITHOUT_SETS.items()})
 
 
 def ablate_parts(trials: Trials, count: int) -> None:
-    """On foggy sets alone: beside clear photos that kept a part, it would become a sign of clear air."""
+    """In the clear sets too, or a part that they kept would become a sign of clear air."""
     rng = np.random.default_rng(0)
-    rows = sorted(int(row) for name in RERENDERED for row in rng.permutation(trials.spans[name])[:count])
+    rows = sorted(int(row) for span in trials.spans.values() for row in rng.permutation(span)[:count])
     without = {
         f"no {name}": trials.scores(rows, trials.rerendered(rows, columns)) for name, columns in WITHOUT_PARTS.items()
     }
@@ -128,7 +129,7 @@ def ablate_parts(trials: Trials, count: int) -> None:
 @click.command(help=__doc__)
 @click.argument("data", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("work", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--samples", default=100, show_default=True, help="Of each foggy set, for the recipe's parts.")
+@click.option("--samples", default=80, show_default=True, help="Of each set, for the recipe's parts.")
 def main(data: Path, work: Path, samples: int) -> None:
     trials = Trials(data, work)
     ablate_sets(trials)

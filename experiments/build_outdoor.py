@@ -18,15 +18,17 @@ from visor.runs.folder import RunFolder
 
 # What tells fog on one camera, contrast in each place and features that follow the label, carries over badly to others.
 KERNEL = {
-    "importances": (1, 1, 1, 1, 1, 0),
+    "importances": (1, 1, 1, 1, 0, 0),
     "relevance_power": 0,
-    "sharpness": 0.4,
-    "ridge": 0.05,
-    "dimensions": 256,
-    "centres": 1024,
-    "fog_share": 0.25,
+    "sharpness": 0.3,
+    "ridge": 1,
+    "dimensions": 384,
+    "centres": 3072,
+    "fog_share": 0.1,
 }
 CLEAR_BEYOND = 5000  # metres: all that the labels of its real clear photos say
+# Real cameras lie at about the radius that suits synthetic scenes, and this model is meant for any of them.
+WIDENING = 1.15
 
 
 def for_shipping(model: visor.Model) -> visor.Model:
@@ -35,7 +37,8 @@ def for_shipping(model: visor.Model) -> visor.Model:
         datasets=[used.replace(path=Path(used.path).name) for used in model.record.datasets],
         outcome=model.outcome.replace(identities=[], validation={}),
     )
-    return replace(model, record=record, intervals=None, least_beta=beta_for(CLEAR_BEYOND))
+    familiarity = model.familiarity.widened(WIDENING)
+    return replace(model, record=record, intervals=None, familiarity=familiarity, least_beta=beta_for(CLEAR_BEYOND))
 
 
 @click.command(help=__doc__)
@@ -43,7 +46,7 @@ def for_shipping(model: visor.Model) -> visor.Model:
 @click.argument("work", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--out", type=click.Path(file_okay=False, path_type=Path), required=True)
 def main(data: Path, work: Path, out: Path) -> None:
-    sets = [make_part(part, data, work / name) for name, part in PARTS.items()]
+    sets = [make_part(name, data, work) for name in PARTS]
     model = for_shipping(visor.train(sets, work / "run", visor.preset("camera", kernel=KERNEL), device="cpu"))
     out.mkdir(parents=True, exist_ok=True)
     save(model, RunFolder(out))

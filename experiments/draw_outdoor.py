@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 import pandas as pd
 from outdoor_real import real_photos
-from outdoor_sets import PARTS, views_of
+from outdoor_sets import Views
 
 from hazesynth import RandomFog, read_image
 from hazesynth._io.pictures import save_sheet
@@ -27,7 +27,7 @@ def real_row(photos: pd.DataFrame) -> list[np.ndarray]:
 
 
 def synthetic_row(name: str, data: Path) -> list[np.ndarray]:
-    image, depth, _ = views_of(PARTS[name], data).read(100)
+    image, depth, _ = Views(name, data).read(100)
     fogs = (RandomFog("outdoor", {"fog.visibility": metres, "light.dusk": 0}) for metres in VISIBILITIES)
     return [fog(image, depth, np.random.default_rng(seed))[0] for seed, fog in enumerate(fogs)]
 
@@ -39,7 +39,7 @@ def main(data: Path, sheet: Path) -> None:
     knmi = pd.read_csv(data / "knmi-webcam" / "labels.csv").query("daylight == 1")
     knmi = knmi.assign(file=[data / "knmi-webcam" / file for file in knmi.file], visibility_m=knmi.mor_m)
     road = real_photos(data).query("set == 'road'")
-    rows = [real_row(road), real_row(knmi), synthetic_row("city", data), synthetic_row("streets", data)]
+    rows = [real_row(road), real_row(knmi), synthetic_row("city", data), synthetic_row("woods", data)]
     cells = [[cv2.resize(image, SIZE, interpolation=cv2.INTER_AREA) for image in row] for row in rows]
     save_sheet(sheet, [f"{metres} m" for metres in VISIBILITIES], cells)
 

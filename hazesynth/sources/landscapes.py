@@ -14,17 +14,17 @@ _TREES = 160
 def landscape(place: np.random.Generator, moment: np.random.Generator, width: int, height: int) -> Frame:
     """A view from beside a road or from high above the plain. `place` draws the land, and `moment` the view of it."""
     by_road = place.random() < 0.6
-    plain = _log_uniform(place, 60, 2500) if by_road else _log_uniform(place, 600, 6000)
+    plain = log_uniform(place, 60, 2500) if by_road else log_uniform(place, 600, 6000)
     land = Land(
         offset=place.uniform(0, 256),
         plain=plain,
-        slope=_log_uniform(place, 0.06, 0.7 if by_road else 0.3),
+        slope=log_uniform(place, 0.06, 0.7 if by_road else 0.3),
         road=place.uniform(3.5, 8) if by_road else 0,
         shore=place.uniform(150, 500) if not by_road and place.random() < 0.6 else np.inf,
         field=_FIELDS[place.integers(len(_FIELDS))],
         forest=tuple(np.array([0.17, 0.23, 0.15]) + place.uniform(-0.025, 0.025, 3)),
     )
-    eye = moment.uniform(-3, 3), _log_uniform(place, *((1.4, 6) if by_road else (7, 45))), moment.uniform(0, 30)
+    eye = moment.uniform(-3, 3), log_uniform(place, *((1.4, 6) if by_road else (7, 45))), moment.uniform(0, 30)
     focal = width * moment.uniform(0.7, 1.3)
     camera = Intrinsics(focal, focal, (width - 1) / 2, height * moment.uniform(0.3, 0.66))
     view = View(eye, moment.uniform(-0.45, 0.45), camera, width, height)
@@ -46,10 +46,10 @@ def _buildings(land: Land, rng: np.random.Generator) -> list[Box]:
     centre, towers = rng.uniform(-0.4, 0.4), rng.integers(5, 50) * (land.plain > 500)
     for _ in range(towers):
         z = land.plain * rng.uniform(0.75, 1)
-        x, wide, tall = z * rng.normal(centre, 0.15), rng.uniform(10, 30), _log_uniform(rng, 15, 140)
+        x, wide, tall = z * rng.normal(centre, 0.15), rng.uniform(10, 30), log_uniform(rng, 15, 140)
         boxes.append(Box((x - wide, 0, z), (x + wide, tall, z + 40), random_colour(rng, 0.35, 0.8, 0.04), FACADE))
     for x, z in zip(*_dry_spots(land, rng, rng.integers(1, 8 if land.road else 70), 70, 900), strict=True):
-        wide, tall = rng.uniform(4, 9), _log_uniform(rng, 4, 18)
+        wide, tall = rng.uniform(4, 9), log_uniform(rng, 4, 18)
         boxes.append(Box((x - wide, 0, z), (x + wide, tall, z + 12), random_colour(rng, 0.4, 0.85, 0.06), FACADE))
     for x in (-land.road - 0.6, land.road + 0.6) if land.road else ():
         if rng.random() < 0.6:
@@ -68,5 +68,5 @@ def _dry_spots(
     return x + np.sign(x) * (land.road + 9), z
 
 
-def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
     return float(low * (high / low) ** rng.random())

@@ -81,18 +81,18 @@ def paint_land(land: Land, view: View, depth: np.ndarray, sky: np.ndarray) -> np
     y = view.eye[1] + reach * view.rises()
     level = y < 0.05 + reach / 2000
     cover = fractal(x / 160 + land.offset, (z + 3 * y) / 160, 5, 0.65)
-    colour = _mix(land.field, land.forest, 3 * cover + np.where(level, -2, 1.5))
-    colour = _mix(colour, _ROCK, np.where(level, 0, y / 500 - cover - 1))
+    colour = mix(land.field, land.forest, 3 * cover + np.where(level, -2, 1.5))
+    colour = mix(colour, _ROCK, np.where(level, 0, y / 500 - cover - 1))
     # Grain of a constant size to the eye stands in for detail at every distance.
     grain = fractal(40 * x / reach + land.offset, 14 * np.log(reach) + 60 * y / reach, 4, 0.85)
     facing = np.gradient(cv2.blur(np.log(reach), (3, 3)), axis=1) * view.camera.fx
     colour *= (1 + 0.11 * grain + np.where(level, 0, 0.22 * np.tanh(facing / 3)))[..., None]
     ripples = (0.55 + 0.03 * grain)[..., None] * sky.mean(axis=(0, 1))
-    colour = _mix(colour, ripples, level & (z * (1 + 0.15 * cover) > land.shore))
+    colour = mix(colour, ripples, level & (z * (1 + 0.15 * cover) > land.shore))
     if land.road:
         lines = (abs(abs(x) - 0.92 * land.road) < 0.08) | ((abs(x) < 0.08) & (z % 12 < 4))
         wear = 1 + 0.025 * grain + 0.05 * fractal(x * 1.5, z / 40, 2, 0.6)
-        colour = _mix(colour, _mix(_ASPHALT, _PAINT, lines) * wear[..., None], level & (abs(x) < land.road))
+        colour = mix(colour, mix(_ASPHALT, _PAINT, lines) * wear[..., None], level & (abs(x) < land.road))
     return np.where(np.isinf(depth)[..., None], sky, colour)
 
 
@@ -102,7 +102,7 @@ def paint_sky(view: View, offset: float, cloudiness: float) -> np.ndarray:
     x, z = view.ground_at(1.2 / (up + 0.08))
     cloud = fractal(x + offset, z + offset, 5, 0.55)
     shaded = np.array(_CLOUD, np.float32) * (1 - 0.13 * (cloud + cloudiness).clip(0))[..., None]
-    return _mix(_mix(_HORIZON, _ZENITH, 2.2 * up), shaded, cloud + 4 * cloudiness - 1.7)
+    return mix(mix(_HORIZON, _ZENITH, 2.2 * up), shaded, cloud + 4 * cloudiness - 1.7)
 
 
 def plant_tree(
@@ -132,9 +132,9 @@ def plant_tree(
     trunk = abs(across) < 0.022 * (0.9 - up)
     shown = (crown | trunk) & (z < depth[window])
     lit = colour * (0.75 + 0.4 * up - 0.5 * across + 0.16 * leaves)[..., None]
-    image[window][shown], depth[window][shown] = _mix((0.16, 0.13, 0.1), lit, crown)[shown], z
+    image[window][shown], depth[window][shown] = mix((0.16, 0.13, 0.1), lit, crown)[shown], z
 
 
-def _mix(first: Sequence[float] | np.ndarray, second: Sequence[float] | np.ndarray, share: np.ndarray) -> np.ndarray:
+def mix(first: Sequence[float] | np.ndarray, second: Sequence[float] | np.ndarray, share: np.ndarray) -> np.ndarray:
     start, end = np.asarray(first, np.float32), np.asarray(second, np.float32)
     return start + share.astype(np.float32).clip(0, 1)[..., None] * (end - start)

@@ -25,7 +25,7 @@ def model():
 
 @pytest.fixture(scope="module")
 def view():
-    """An open road. The model has trained on none of the built-in scenes."""
+    """An open road. The model has trained on land drawn by the same code, but on none of the built-in scenes."""
     return hazesynth.open_source("builtin:landscapes").read(101)
 
 
@@ -35,7 +35,7 @@ def fogged(view, metres):
 
 def test_it_is_small_and_names_no_folder():
     run = RunFolder(OUTDOOR)
-    assert sum(file.stat().st_size for file in run.path.iterdir()) < 5e6
+    assert sum(file.stat().st_size for file in run.path.iterdir()) < 6e6
     assert not any({"/", "\\"} & set(used.path) for used in run.finished_record().datasets)
 
 
