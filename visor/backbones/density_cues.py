@@ -31,7 +31,13 @@ def fine_cues(images: Tensor, patch_size: int) -> Tensor:
     texture = functional.avg_pool2d((brightest - darkest + 0.005).log(), size)
     # The factors and offsets bring each cue to about the tokens' range.
     quarters = torch.cat([least, beyond_nearest, 1.5 * (others - least) - 0.5, 0.7 * texture + 1.5], 1)
-    return _with_whole_image(functional.pixel_unshuffle(quarters, 2), least, density[:, :DARKEST])
+    return _with_whole_image(_by_patch(quarters), least, density[:, :DARKEST])
+
+
+def _by_patch(quarters: Tensor) -> Tensor:
+    """`pixel_unshuffle` by 2, which torch 2.7 exports to ONNX with its channels in the wrong order."""
+    blocks = quarters.unflatten(3, (-1, 2)).unflatten(2, (-1, 2))
+    return blocks.permute(0, 1, 3, 5, 2, 4).flatten(1, 3)
 
 
 def _with_whole_image(cues: Tensor, least: Tensor, density: Tensor) -> Tensor:

@@ -1,22 +1,20 @@
 import io
 
-import cv2
 import numpy as np
 import pytest
+from imagecodecs import PNG, png_encode
 from PIL import Image
 
 from hazesynth._io.png import decode_plain_png
 
-FILTERS = [getattr(cv2, f"IMWRITE_PNG_FILTER_{name}") for name in ("NONE", "SUB", "UP", "AVG", "PAETH")]
 
-
-@pytest.mark.parametrize("method", [*FILTERS, sum(FILTERS)])
+@pytest.mark.parametrize("method", ["NONE", "SUB", "UP", "AVG", "PAETH", "ALL"])
 @pytest.mark.parametrize("size", [(1, 1), (7, 2), (90, 61)])
 def test_every_filter_gives_the_pixels_back(method, size):
     rng = np.random.default_rng(0)
     colour, grey = rng.integers(0, 256, (*size, 3), np.uint8), rng.integers(0, 2**16, size, np.uint16)
-    for pixels, stored in ((colour, colour[..., ::-1]), (colour // 64, colour[..., ::-1] // 64), (grey, grey)):
-        data = cv2.imencode(".png", stored, [cv2.IMWRITE_PNG_FILTER, method])[1].tobytes()
+    for pixels in colour, colour // 64, grey:
+        data = png_encode(pixels, filter=PNG.FILTER[method])
         assert np.array_equal(decode_plain_png(data, pixels.dtype.type), pixels)
 
 

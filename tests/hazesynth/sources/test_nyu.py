@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import h5py
 import numpy as np
 import pytest
@@ -30,6 +32,12 @@ def assert_same_frames(path, nyu):
 def test_any_chunks_and_filters_give_the_same_frames(tmp_path, write_nyu, nyu, layout):
     write_nyu(tmp_path / "other.mat", **layout)
     assert_same_frames(tmp_path / "other.mat", nyu)
+
+
+def test_many_threads_read_one_file(nyu):
+    frames, source = [*range(len(nyu.images))] * 20, open_source(nyu.path)
+    with ThreadPoolExecutor(8) as threads:
+        assert np.array_equal([frame.image for frame in threads.map(source.read, frames)], nyu.images[frames])
 
 
 def test_a_file_saved_again_by_scipy(tmp_path, nyu):
