@@ -49,7 +49,7 @@ def log_lines() -> Iterator[Progress]:
 
     def report(stage: str, done: int, total: int) -> None:
         nonlocal last
-        if time.monotonic() - last >= LOG_INTERVAL_S:
+        if done and time.monotonic() - last >= LOG_INTERVAL_S:
             last = time.monotonic()
             click.echo(f"{stage}: {done}/{total}", err=True)
 

@@ -11,6 +11,7 @@ from safetensors.torch import load_file, save_file
 import visor
 from hazesynth import InputError
 from visor.backbones.dinov2 import standardised_density
+from visor.backbones.pointwise import use_pointwise_convolutions
 from visor.backbones.pretrained import fetch
 from visor.backbones.trunk import Trunk
 from visor.data.augmentation import augment
@@ -215,6 +216,17 @@ def test_every_method_takes_the_backbones_estimate(name):
     assert (method.score(outputs).diff() > 1.5).all()
     if hasattr(method, "level"):
         assert method.level(outputs).tolist() == [2, 5, 7]
+
+
+@pytest.mark.parametrize("images", [1, 16])  # PyTorch has another routine for each
+def test_linear_layers_give_the_same_as_convolutions(images):
+    torch.manual_seed(0)
+    layers = torch.nn.Sequential(torch.nn.Linear(24, 40), torch.nn.Linear(40, 8, bias=False))
+    tokens = torch.randn(images, 13, 24)
+    expected, names = layers(tokens), list(layers.state_dict())
+    use_pointwise_convolutions(layers)
+    torch.testing.assert_close(layers(tokens), expected)
+    assert list(layers.state_dict()) == names
 
 
 def test_the_published_trunk_gives_the_tokens_that_transformers_gives():

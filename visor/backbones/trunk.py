@@ -13,6 +13,7 @@ from hazesynth._runtime.quiet import quiet_transformers
 
 from ..data.pixels import PixelFormat
 from ..errors import WeightsError
+from .pointwise import use_pointwise_convolutions
 from .pretrained import digest
 
 
@@ -63,6 +64,8 @@ class Trunk(nn.Module):
         self.learnt_norm = learnt_norm
         self.identity = f"{digest(folder)} {pixels} {transform.__qualname__} {self.blocks} {learnt_norm}"
 
+        if frozen:
+            use_pointwise_convolutions(self.model)
         self.model.requires_grad_(not frozen)
         # DDP waits for a gradient of every weight that asks for one.
         self.model.encoder.layer[self.blocks[-1] :].requires_grad_(False)
