@@ -9,7 +9,9 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hazesynth.dataset.levels import Levels
 from visor import Labels, preset
+from visor.data.scale import FogScale
 from visor.inference.intervals import ErrorQuantiles, Margin
 from visor.methods.pairwise import clustering_loss, pairwise_loss
 from visor.methods.readouts import AnchorMap, vote
@@ -85,6 +87,16 @@ def test_the_vote_is_equation_8(levels, k):
         nearest = sorted(range(len(levels)), key=lambda i: abs(library[i] - score))[:k]
         expected.append(Counter(levels[i] for i in nearest).most_common(1)[0][0])  # a tie goes to the first counted
     assert vote(scores, library, torch.tensor(levels), k).tolist() == expected
+
+
+def test_many_images_are_voted_on_in_little_memory():
+    readout, library, outputs = five_levels("visor").readout(FogScale(Levels(5), None)), normal(2000), normal(5000, 1)
+    levels = torch.arange(2000) % 5 + 1
+    readout.fit_levels(library[:, None], levels)
+    with torch.profiler.profile(profile_memory=True) as profile:
+        voted = readout.level(outputs)
+    assert torch.equal(voted, vote(outputs[:, 0], library, levels, readout.neighbours))
+    assert max(event.cpu_memory_usage for event in profile.events()) < 4e6  # all the distances take 40 MB
 
 
 @given(LEVELS)

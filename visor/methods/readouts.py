@@ -13,6 +13,7 @@ from ..runs.tensor_files import Tensors, under_prefix
 
 FEWEST_ANCHORS = 50  # a tenth of a small set would leave whole levels without one
 _ANCHOR_STEPS = 400
+_VOTES_AT_ONCE = 256  # each takes a distance to every image of the library
 
 OfOutputs = Callable[[Tensor], Tensor]
 
@@ -135,7 +136,8 @@ class NeighbourReadout(AnchoredReadout):
         self.register_buffer("library_levels", None)
 
     def level(self, outputs: Tensor) -> Tensor:
-        return vote(self.score(outputs), self.library_scores, self.library_levels, self.neighbours)
+        parts = self.score(outputs).split(_VOTES_AT_ONCE)
+        return torch.cat([vote(part, self.library_scores, self.library_levels, self.neighbours) for part in parts])
 
     def fit_levels(self, outputs: Tensor, levels: Tensor) -> None:
         self.library_scores, self.library_levels = self.score(outputs), levels
