@@ -1,5 +1,6 @@
 """The one splitter, for recipes, imports, subsets and validation."""
 
+import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +18,9 @@ DEFAULT_TEST_FRACTION = 0.2
 _DRAWS = 20
 _FEWEST_GROUPS = 5  # with fewer, a whole group is too much to hold out for validation
 _RANGE_FACTOR = 3  # a level can be open-ended, so visibilities this far apart count as different labels
+_SIDE_NAME = re.compile(
+    r"(?:data[-_ ])?(train|test|val)(?:ing|id|idation)?(?:[-_ ]?(?:set|data|split|images|extra|20\d\d))?"
+)
 
 Column = Sequence[Any] | np.ndarray
 
@@ -37,6 +41,12 @@ class Split:
         """The `split` and `validation` cells of a kept sample."""
         side = self.sides[index]
         return {"split": "test" if side == "test" else "train", "validation": 1 if side == "val" else None}
+
+
+def side_named(name: str) -> str | None:
+    """The side of the user's own split that a folder or a cell names: "train", "val" or "test"."""
+    found = _SIDE_NAME.fullmatch(name.strip().casefold())
+    return found[1] if found else None
 
 
 def split_samples(

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from ..dataset.splits import side_named
 from ..errors import InputError, name_some
 from .by_name import PhotoFinder, file_column
 from .by_time import match_by_time
 from .cameras import about_one_each, camera_key, match_cameras, read_cameras
 from .columns import LABEL_WORDS, camera_column, label_column, other_columns, split_column
 from .durations import parse_duration
-from .folders import side_named
 from .labels import find_unit, read_levels, read_visibility
 from .options import LabelOptions
 from .photo import Label, Labelled, LeftOut, Photo

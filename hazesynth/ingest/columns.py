@@ -7,9 +7,9 @@ from contextlib import suppress
 from typing import Any
 
 from ..dataset.columns import RESERVED_COLUMNS, Row
+from ..dataset.splits import side_named
 from ..dataset.timeline import numbered
 from ..errors import InputError
-from .folders import side_named
 from .options import NONE, LabelOptions
 from .table import Table
 from .units import UNIT_WORDS

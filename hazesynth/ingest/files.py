@@ -7,9 +7,10 @@ from pathlib import Path
 from .._io.images import IMAGE_SUFFIXES, check_image, walk_folder
 from .._runtime.parallel import Progress, Workers, map_in_order
 from ..dataset.identity import content_id
+from ..dataset.splits import side_named
 from ..errors import InputError
 from .durations import parse_duration
-from .folders import side_named, undated
+from .folders import undated
 from .options import LabelOptions
 from .photo import LeftOut, Photo
 from .photo_times import photo_times

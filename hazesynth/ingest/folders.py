@@ -1,12 +1,12 @@
-"""What the folders of a photo tell: a side of the split, a date, a label, or else perhaps a place."""
+"""What the folders of a photo tell: a date, a label, or else perhaps a place."""
 
 import re
 from collections.abc import Sequence
 from functools import lru_cache
 
 from .._io.tables import words_in
+from ..dataset.splits import side_named
 
-_SIDE = re.compile(r"(train|test|val)(ing|id|idation)?([-_ ]?(set|data|split|images))?")
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
 _YEAR = r"(19[89]|20[0-4])\d"
 _DATE = re.compile(
@@ -15,12 +15,6 @@ _DATE = re.compile(
 )
 _CONDITIONS = {"fog", "foggy", "haze", "hazy", "mist", "clear", "sunny", "no", "non", "dense", "light", "day", "night"}
 _LABEL_WORDS = {"level", "class", "m", "km", "to", "over", "under"}
-
-
-def side_named(name: str) -> str | None:
-    """The side of a split that a folder or a cell names: "train", "val" or "test"."""
-    found = _SIDE.fullmatch(name.strip().casefold())
-    return found[1] if found else None
 
 
 def undated(folders: Sequence[str]) -> tuple[str, ...]:

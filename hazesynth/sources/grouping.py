@@ -7,15 +7,13 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from .._io.images import natural_order
+from ..dataset.splits import side_named
 from ..dataset.timeline import Timeline
 from ..errors import name_some
 from .base import Source
 from .names import has_word, neutral_name
 
 _BLOCKS = 20
-_SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
-_SPLITS |= dict.fromkeys(("val", "valid", "validation"), "val")
-_SPLIT_FOLDER = re.compile(rf"(?:data_)?({'|'.join(_SPLITS)})(?:_?(?:set|data|split|extra|20\d\d))?")
 _HAZY = ("fog", "foggy", "haze", "hazy", "mist", "misty", "rain", "rainy", "snow", "snowy")
 _NOT_HAZY = ("no", "free", "without")
 _WEATHER = ("clone", "clean", "sunny", "cloudy", "overcast", "wet", "dry", "spring", "summer", "autumn", "winter")
@@ -38,8 +36,8 @@ class View(NamedTuple):
 
 def split_of(name: str) -> str | None:
     """The split that one of a path's folders names: "train", "val" or "test"."""
-    found = (_SPLIT_FOLDER.fullmatch(neutral_name(folder)) for folder in reversed(name.split("/")[:-1]))
-    return next((_SPLITS[match[1]] for match in found if match), None)
+    sides = (side_named(neutral_name(folder)) for folder in reversed(name.split("/")[:-1]))
+    return next(filter(None, sides), None)
 
 
 def views_of(names: Sequence[str]) -> list[View]:
@@ -54,7 +52,7 @@ def views_of(names: Sequence[str]) -> list[View]:
         for folder in parent.parts:
             name = neutral_name(folder)
             shared = _without_variant(name)
-            if not shared or _SPLIT_FOLDER.fullmatch(name) or _KITTI_CAMERA.fullmatch(folder):
+            if not shared or side_named(name) or _KITTI_CAMERA.fullmatch(folder):
                 continue
             name = shared if variants[shared] > 1 else name  # day_1 keeps its name, unless there is a night_1
             scene.append(f"{scene.pop()}/{name}" if scene and scene[-1] in _CATEGORIES else name)

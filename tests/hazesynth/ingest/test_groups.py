@@ -119,6 +119,14 @@ def test_the_users_own_split_is_kept(photos, tmp_path, put_photos, run):
     assert "cameras are in both training and the test" in result.notes and "never saw" not in result.notes
 
 
+@pytest.mark.parametrize("pattern", ["{}2017", "data_{}", "{}ing set", "{}-images"])
+def test_other_spellings_of_the_users_own_split(pattern, tmp_path, put_photos, run):
+    names = [f"{pattern.format(side)}/{level}/{side}{level}.png" for side in ("test", "train") for level in (1, 2)]
+    result = run(put_photos(tmp_path, names))
+    assert result.column("split") == ["test", "test", "train", "train"]
+    assert result.dataset.manifest["split"] == "given"
+
+
 def test_frosi_keeps_a_scene_on_one_side_at_every_distance(tmp_path, put_photos, run):
     result = run(put_photos(tmp_path, [f"Fog/{m}/scene{index}.png" for m in (50, 100, 400) for index in range(30)]))
     assert set(zip(result.column("level"), result.column("visibility"), strict=True)) == {(1, 50), (2, 100), (3, 400)}

@@ -99,6 +99,16 @@ def test_unusable_depth_is_refused(put, tmp_path, name, stored, options, message
         open_source(tmp_path, SourceOptions(**options)).read(0)
 
 
+def test_only_a_folder_with_no_depth_at_all_is_told_to_estimate_it(put, tmp_path):
+    put(tmp_path / "rgb/a.png", IMAGE)
+    with pytest.raises(InputError, match="`hazesynth depth` estimates it"):
+        open_source(tmp_path)
+    put(tmp_path / "rgb/b.png", IMAGE)
+    put(tmp_path / "depth/c.npy", METRES)
+    with pytest.raises(InputError, match=r"no image has a depth file of its name.*--depth-pattern$"):
+        open_source(tmp_path)
+
+
 @pytest.mark.parametrize(
     ("name", "header", "gap", "sky"), [("Dmap-01.fdd", "% map\n", "\t", 1e6), ("LDep-01.fdd.gz", "", " ", 5e5)]
 )
