@@ -19,7 +19,8 @@ _DRAWS = 20
 _FEWEST_GROUPS = 5  # with fewer, a whole group is too much to hold out for validation
 _RANGE_FACTOR = 3  # a level can be open-ended, so visibilities this far apart count as different labels
 _SIDE_NAME = re.compile(
-    r"(?:data[-_ ])?(train|test|val)(?:ing|id|idation)?(?:[-_ ]?(?:set|data|split|images|extra|20\d\d))?"
+    r"(?:data[-_ ])?(?:(?P<train>train(?:ing)?)|(?P<test>test(?:ing)?)|(?P<val>val|valid|validation))"
+    r"(?:[-_ ]?(?:set|data|split|images|extra|20\d\d))?"
 )
 
 Column = Sequence[Any] | np.ndarray
@@ -46,7 +47,7 @@ class Split:
 def side_named(name: str) -> str | None:
     """The side of the user's own split that a folder or a cell names: "train", "val" or "test"."""
     found = _SIDE_NAME.fullmatch(name.strip().casefold())
-    return found[1] if found else None
+    return found.lastgroup if found else None
 
 
 def split_samples(

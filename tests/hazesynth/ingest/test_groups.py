@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 from hazesynth import InputError
+from hazesynth.dataset.splits import side_named
 from hazesynth.ingest.days import fog_days
 
 NAMES = [f"f{index}.jpg" for index in range(8)]
@@ -125,6 +126,11 @@ def test_other_spellings_of_the_users_own_split(pattern, tmp_path, put_photos, r
     result = run(put_photos(tmp_path, names))
     assert result.column("split") == ["test", "test", "train", "train"]
     assert result.dataset.manifest["split"] == "given"
+
+
+def test_an_ending_belongs_to_its_own_side():
+    sides = {"Training": "train", "validation_set": "val", "valid": "val", "trainid": None, "testid": None}
+    assert {name: side_named(name) for name in sides} == sides
 
 
 def test_frosi_keeps_a_scene_on_one_side_at_every_distance(tmp_path, put_photos, run):
