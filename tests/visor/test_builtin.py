@@ -35,7 +35,7 @@ def fogged(view, metres):
 
 def test_it_is_small_and_names_no_folder():
     run = RunFolder(OUTDOOR)
-    assert sum(file.stat().st_size for file in run.path.iterdir()) < 6e6
+    assert sum(file.stat().st_size for file in run.path.iterdir()) < 5.1e6
     assert not any({"/", "\\"} & set(used.path) for used in run.finished_record().datasets)
 
 

@@ -10,6 +10,7 @@ from safetensors.torch import load_file, save_file
 
 import visor
 from hazesynth import InputError
+from visor.backbones.density_cues import _by_patch
 from visor.backbones.dinov2 import standardised_density
 from visor.backbones.pointwise import use_pointwise_convolutions
 from visor.backbones.pretrained import fetch
@@ -216,6 +217,11 @@ def test_every_method_takes_the_backbones_estimate(name):
     assert (method.score(outputs).diff() > 1.5).all()
     if hasattr(method, "level"):
         assert method.level(outputs).tolist() == [2, 5, 7]
+
+
+def test_the_fine_cues_keep_the_order_that_released_runs_learnt():
+    quarters = torch.arange(2 * 9 * 6 * 8.0).view(2, 9, 6, 8)
+    assert torch.equal(_by_patch(quarters), torch.nn.functional.pixel_unshuffle(quarters, 2))
 
 
 @pytest.mark.parametrize("images", [1, 16])  # PyTorch has another routine for each
