@@ -17,6 +17,7 @@ _HEADER = struct.Struct(">IIBBBBB")
 _GREY, _RGB = 0, 2
 # Bits, colour type and bytes a pixel.
 _LAYOUTS: dict[type, tuple[int, int, int]] = {np.uint8: (8, _RGB, 3), np.uint16: (16, _GREY, 2)}
+_FIRST_BLOCK = 16  # bytes; 1 and 200 leave the variation in
 _TEXT_CHUNKS = (b"tEXt", b"zTXt", b"iTXt")
 
 
@@ -28,8 +29,15 @@ def encode_png(pixels: np.ndarray) -> bytes:
     header = _HEADER.pack(width, height, 8 * pixels.itemsize, _RGB if pixels.ndim == 3 else _GREY, 0, 0, 0)
     big_endian = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder(">"))
     rows = subtract_row_above(big_endian.view(np.uint8).reshape(height, -1))
-    deflated = isal_zlib.compress(rows.data, 1)
+    deflated = _deflated(rows.reshape(-1).data)
     return b"".join([_SIGNATURE, *_chunk(b"IHDR", header), *_chunk(b"IDAT", deflated), *_chunk(b"IEND", b"")])
+
+
+def _deflated(data: memoryview) -> bytes:
+    """A tiny block goes first. Without it, ISA-L gives other bytes for the same data about once in 10,000 streams."""
+    stream = isal_zlib.compressobj(1)
+    start = stream.compress(data[:_FIRST_BLOCK]) + stream.flush(isal_zlib.Z_SYNC_FLUSH)
+    return b"".join([start, stream.compress(data[_FIRST_BLOCK:]), stream.flush()])
 
 
 def png_chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
